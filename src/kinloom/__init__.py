@@ -1,0 +1,1 @@
+"""Kinloom keeps a growing genome collection compared with itself."""

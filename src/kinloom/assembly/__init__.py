@@ -1,0 +1,1 @@
+"""Short reads to contigs, scaffolds and a graph."""

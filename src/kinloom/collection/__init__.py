@@ -1,0 +1,1 @@
+"""The config and sample sheet, read into genomes and subsets."""

@@ -1,0 +1,25 @@
+"""Failures that a user can act on. Each message names the place, the cause and the remedy."""
+
+
+class KinloomError(Exception):
+    exit_code = 1
+    # Set when every MPI rank raises it, so that the job can end in order and say it once.
+    on_every_rank = False
+
+
+class UsageError(KinloomError):
+    """A mistake in the command line or the config."""
+
+    exit_code = 2
+
+
+class DataError(KinloomError):
+    """A fault in an input file. In the workflow it rejects that genome alone."""
+
+
+class ToolError(KinloomError):
+    """An outside program is missing or has failed."""
+
+
+class StoreError(KinloomError):
+    """The store cannot be read or written as asked."""

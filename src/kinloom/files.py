@@ -1,0 +1,37 @@
+"""Writing files so that a crash never leaves half of one under its real name."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+def flush_to_disk(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def atomic(path: Path, *, exclusive: bool = False) -> Iterator[Path]:
+    """Yield a temporary path for a file or flat folder; it becomes `path` if the block succeeds.
+
+    With `exclusive`, an existing file raises FileExistsError. That uses link(), which unlike
+    locks is dependable on NFS.
+    """
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".draft-{uuid.uuid4().hex[:12]}-{path.name}")
+    try:
+        yield draft
+        for written in (*draft.glob("*"), draft):
+            flush_to_disk(written)
+        (os.link if exclusive else os.replace)(draft, path)
+        flush_to_disk(path.parent)
+    finally:
+        if draft.is_dir():
+            shutil.rmtree(draft)
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""Readers of sequence and annotation files, and gene calling."""

@@ -1,0 +1,1 @@
+"""The store of distinct proteins and the alignments between them."""

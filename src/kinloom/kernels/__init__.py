@@ -1,0 +1,1 @@
+"""JIT options and the building blocks that kernels share."""

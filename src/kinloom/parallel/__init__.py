@@ -1,0 +1,1 @@
+"""MPI start-up, the task farm, the all-to-all exchange and threads."""

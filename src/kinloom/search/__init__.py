@@ -1,0 +1,1 @@
+"""Search engines, and the farm that runs them over blocks of queries."""
