@@ -1,0 +1,252 @@
+"""Protein and nucleotide FASTA. Imports stay light, because every search starts here."""
+
+import re
+import string
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from kinloom.errors import DataError
+from kinloom.genes import limits
+from kinloom.genes.text import Text, excerpt, format_of, open_text
+
+Alphabet = Literal["protein", "nucleotide"]
+
+_BASES = b"ACGTUN"
+_AMBIGUOUS_BASES = b"RYSWKMBDHV"
+_IGNORED = (string.whitespace + "-.~\x1a").encode()  # gaps, and the end-of-file mark of DOS
+_FOREIGN = b"!"
+_CLEAN = bytes(
+    ord(letter.upper())
+    if letter in string.ascii_letters + "*"
+    else ord("X" if letter == "?" else "!")
+    for letter in map(chr, range(256))
+)
+_AS_DNA = bytes.maketrans(b"UX", b"TN")
+
+_HEADER_START = re.compile(r"\n[ \t]*>")
+# Comment lines, the position numbers of GenBank and EMBL listings, and spaces from web pages.
+_DECORATION = re.compile(
+    r"^[ \t]*(?:[;#].*|//$|\d+(?=[ \t]+[A-Za-z]))|(?<=[ \t])\d+$|[\xa0\u200b]", re.M
+)
+_LONG_RUN_OF_BASES = re.compile(rb"[ACGTN]{60,}")
+_TOO_FEW_LETTERS_TO_JUDGE = 10
+
+
+class Skipped(NamedTuple):
+    id: str
+    reason: str
+
+
+@dataclass
+class Fasta:
+    """Records in file order. IDs are as given, so they may repeat."""
+
+    ids: list[str]
+    descriptions: list[str]
+    sequences: list[bytes]  # upper-case A-Z, never empty; nucleotides have T for U and N for X
+    alphabet: Alphabet
+    skipped: list[Skipped] = field(default_factory=list)
+
+
+def read_fasta(path: Path, alphabet: Alphabet | None = None) -> Fasta:
+    with open_text(path) as text:
+        return parse_fasta(text, alphabet)
+
+
+def parse_fasta(text: Text, alphabet: Alphabet | None) -> Fasta:
+    """Read the rest of `text`, which must hold at least one sequence."""
+    fasta = Fasta([], [], [], "protein")
+    line_numbers = []
+    for line_number, header, letters in _records(text, alphabet):
+        record_id, description = _split_header(text, line_number, header)
+        if sequence := without_stops(letters):
+            fasta.ids.append(record_id)
+            fasta.descriptions.append(description)
+            fasta.sequences.append(sequence)
+            line_numbers.append(line_number)
+        else:
+            fasta.skipped.append(Skipped(record_id, "empty sequence"))
+    if not fasta.ids:
+        raise DataError(f"{text.path}: there are no sequences in it. Check that it is complete.")
+
+    fasta.alphabet = _judge(fasta.sequences, alphabet)
+    if alphabet and fasta.alphabet != alphabet:
+        raise _wrong_alphabet(text, alphabet)
+    for index, sequence in enumerate(fasta.sequences):
+        if fasta.alphabet == "protein":
+            if len(sequence) > limits.PROTEIN_RESIDUES:
+                raise _too_long(text, line_numbers[index], "protein")
+        elif foreign := sequence.translate(None, _BASES + _AMBIGUOUS_BASES + b"X"):
+            raise text.fault(
+                f"{excerpt(fasta.ids[index])} holds {chr(foreign[0])!r}, which is no nucleotide. "
+                "Mend or remove that record.",
+                line_numbers[index],
+            )
+        else:
+            fasta.sequences[index] = as_dna(sequence)
+    if fasta.alphabet == "protein":
+        _skip_stray_dna(fasta)
+    return fasta
+
+
+def clean_letters(raw: str) -> bytes | None:
+    """Upper-case letters and stops, without gaps or spaces; None if `raw` holds anything else."""
+    letters = raw.encode().translate(_CLEAN, _IGNORED)
+    return None if _FOREIGN in letters else letters
+
+
+def without_stops(letters: bytes) -> bytes:
+    return letters.rstrip(b"*").replace(b"*", b"X")
+
+
+def as_dna(letters: bytes) -> bytes:
+    return letters.translate(_AS_DNA)
+
+
+def check_id(text: Text, line_number: int, given: str) -> None:
+    if len(given) > limits.ID_CHARACTERS:
+        problem = f"is over the limit of {limits.ID_CHARACTERS:,} characters. Shorten it."
+    elif "\ufffd" in given or not given.isprintable():
+        problem = "holds a control character or is not UTF-8. Rename it, or save the file as UTF-8."
+    else:
+        return
+    raise text.fault(f"the ID {excerpt(given)} {problem}", line_number)
+
+
+def _records(text: Text, alphabet: Alphabet | None) -> Iterator[tuple[int, str, bytes]]:
+    """Yield each record's line number, header and letters, checking limits as they arrive."""
+    header, header_line = None, 0
+    pieces: list[bytes] = []
+    length = total = count = 0
+    line_number = text.line_number + 1
+    at_line_start = True
+    for block in text.blocks():
+        line_number -= at_line_start
+        continued, *started = _HEADER_START.split("\n" + block if at_line_start else block)
+        at_line_start = block.endswith("\n")
+        if header is None:
+            _check_preamble(text, line_number, continued)
+        else:
+            pieces.append(_letters(text, line_number, continued))
+            length += len(pieces[-1])
+        line_number += continued.count("\n")
+        for record in started:
+            if header is not None:
+                total += length
+                yield header_line, header, b"".join(pieces)
+            header, _, body = record.partition("\n")
+            header_line = line_number + 1
+            pieces = [_letters(text, header_line + 1, body)]
+            length = len(pieces[0])
+            line_number = header_line + record.count("\n")
+            if len(header) > limits.LINE_CHARACTERS:
+                raise text.fault(
+                    f"the header is over the limit of {limits.LINE_CHARACTERS:,} characters. "
+                    "Check that this is the right file.",
+                    header_line,
+                )
+        count += len(started)
+        if length > limits.PROTEIN_RESIDUES + 1:
+            _check_long_record(text, header_line, pieces, length, alphabet)
+        if count > limits.RECORDS or total + length > limits.FILE_LETTERS:
+            raise DataError(
+                f"{text.path}: the file is over the limit of {limits.RECORDS:,} sequences or "
+                f"{limits.FILE_LETTERS:,} letters. Split it."
+            )
+    if header is not None:
+        yield header_line, header, b"".join(pieces)
+
+
+def _check_preamble(text: Text, line_number: int, preamble: str) -> None:
+    if found := re.search(r"^[ \t]*(##gff.*|[^\s;#].*)", preamble, re.M):
+        other = format_of(found[1])
+        raise text.fault(
+            f"this is {other}, not FASTA. Give a FASTA file here; GenBank and GFF3 go under "
+            "`annotation`, and FASTQ under `reads`."
+            if other
+            else f"expected a FASTA header, which starts with '>', but found {excerpt(found[1])}. "
+            "Check that this is the right file.",
+            line_number + preamble.count("\n", 0, found.start()),
+        )
+
+
+def _letters(text: Text, line_number: int, body: str) -> bytes:
+    letters = clean_letters(body)
+    if letters is None:
+        body = _DECORATION.sub("", body)
+        letters = clean_letters(body)
+    if letters is None:
+        foreign = min(body.index(mark) for mark in set(body) if clean_letters(mark) is None)
+        remedy = "Start each header on a new line." if body[foreign] == ">" else "Remove it."
+        raise text.fault(
+            f"{body[foreign]!r} cannot be part of a sequence. {remedy}",
+            line_number + body.count("\n", 0, foreign),
+        )
+    return letters
+
+
+def _split_header(text: Text, line_number: int, header: str) -> tuple[str, str]:
+    # NCBI joins the headers of identical sequences with control-A.
+    words = header.replace("\x01", " ").split(None, 1)
+    if not words:
+        raise text.fault("the header has no ID. Put one after the '>'.", line_number)
+    check_id(text, line_number, words[0])
+    return words[0], words[1].rstrip() if len(words) > 1 else ""
+
+
+def _check_long_record(
+    text: Text, line_number: int, pieces: list[bytes], length: int, alphabet: Alphabet | None
+) -> None:
+    """Refuse a record that is still arriving, rather than hold all of it first."""
+    if length > limits.CONTIG_BASES:
+        raise _too_long(text, line_number, "nucleotide")
+    latest = pieces[-2:]
+    if alphabet != "protein" and _judge(latest, "nucleotide") == "nucleotide":
+        return
+    if alphabet and _judge(latest, alphabet) != alphabet:
+        raise _wrong_alphabet(text, alphabet)
+    raise _too_long(text, line_number, "protein")
+
+
+def _judge(sequences: list[bytes], expected: Alphabet | None) -> Alphabet:
+    others = b"".join(sequence.translate(None, _BASES) for sequence in sequences)
+    unknown = others.count(b"X")
+    known = sum(map(len, sequences)) - unknown
+    not_bases = len(others) - unknown
+    only_iupac = not others.translate(None, _AMBIGUOUS_BASES + b"X")
+    if expected and only_iupac and known < _TOO_FEW_LETTERS_TO_JUDGE:
+        return expected
+    return "nucleotide" if not_bases < known * (0.4 if only_iupac else 0.1) else "protein"
+
+
+def _skip_stray_dna(fasta: Fasta) -> None:
+    """Set aside genes that were pasted among the proteins untranslated."""
+    stray = {
+        index
+        for index, sequence in enumerate(fasta.sequences)
+        if _LONG_RUN_OF_BASES.fullmatch(sequence) and set(sequence) >= set(b"ACGT")
+    }
+    if stray:
+        fasta.skipped += [Skipped(fasta.ids[index], "not a protein") for index in sorted(stray)]
+        kept = [index for index in range(len(fasta.ids)) if index not in stray]
+        fasta.ids = [fasta.ids[index] for index in kept]
+        fasta.descriptions = [fasta.descriptions[index] for index in kept]
+        fasta.sequences = [fasta.sequences[index] for index in kept]
+
+
+def _wrong_alphabet(text: Text, expected: Alphabet) -> DataError:
+    found, key = ("nucleotide", "assembly") if expected == "protein" else ("protein", "proteins")
+    return DataError(
+        f"{text.path}: expected {expected} sequences, but these are {found} sequences. "
+        f"Give a {expected} file; in a config, this one goes under `{key}`."
+    )
+
+
+def _too_long(text: Text, line_number: int, alphabet: Alphabet) -> DataError:
+    limit = limits.PROTEIN_RESIDUES if alphabet == "protein" else limits.CONTIG_BASES
+    return text.fault(
+        f"this {alphabet} sequence is over the limit of {limit:,} letters. Split or remove it.",
+        line_number,
+    )

@@ -1,0 +1,12 @@
+"""The largest input that is read. Anything beyond is refused as soon as it is seen."""
+
+PROTEIN_RESIDUES = 100_000  # nearly three times titin
+CONTIG_BASES = 1_000_000_000
+FILE_LETTERS = 20_000_000_000
+RECORDS = 10_000_000  # sequences or features in a file
+ID_CHARACTERS = 1_000
+LINE_CHARACTERS = 1_000_000  # a header or a row of annotation; sequence lines may be longer
+
+# Gene calling is for prokaryotes, and its memory grows with the longest contig.
+CALLED_CONTIG_BASES = 32_000_000
+CALLED_BASES = 2_000_000_000

@@ -1,0 +1,50 @@
+"""What decides a genome's genes, besides the content of its files."""
+
+from dataclasses import dataclass
+
+from kinloom.errors import UsageError
+
+# Part of the cache key: raise it whenever the same files could give other genes or another summary.
+READER_VERSION: int = 1
+
+# NCBI's translation tables, less those in which a stop codon can also be an amino acid.
+GENETIC_CODES = (
+    1,
+    2,
+    3,
+    4,
+    5,
+    6,
+    9,
+    10,
+    11,
+    12,
+    13,
+    14,
+    15,
+    16,
+    21,
+    22,
+    23,
+    24,
+    25,
+    26,
+    29,
+    30,
+    32,
+    33,
+)
+ISOFORM_CHOICES = ("longest", "all")
+
+
+@dataclass(frozen=True)
+class GeneSettings:
+    genetic_code: int | None = None  # None: as the annotation says, or told from the sequence
+    isoforms: str = "longest"
+
+    def __post_init__(self) -> None:
+        if self.genetic_code not in (None, *GENETIC_CODES):
+            codes = ", ".join(map(str, GENETIC_CODES))
+            raise UsageError(f"genetic_code is {self.genetic_code!r}; choose one of {codes}.")
+        if self.isoforms not in ISOFORM_CHOICES:
+            raise UsageError(f"isoforms is {self.isoforms!r}; choose longest or all.")
