@@ -15,6 +15,7 @@ Alphabet = Literal["protein", "nucleotide"]
 
 _BASES = b"ACGTUN"
 _AMBIGUOUS_BASES = b"RYSWKMBDHV"
+NUCLEOTIDES = _BASES + _AMBIGUOUS_BASES + b"X"
 _IGNORED = (string.whitespace + "-.~\x1a").encode()  # gaps, and the end-of-file mark of DOS
 _FOREIGN = b"!"
 _CLEAN = bytes(
@@ -78,7 +79,7 @@ def parse_fasta(text: Text, alphabet: Alphabet | None) -> Fasta:
         if fasta.alphabet == "protein":
             if len(sequence) > limits.PROTEIN_RESIDUES:
                 raise _too_long(text, line_numbers[index], "protein")
-        elif foreign := sequence.translate(None, _BASES + _AMBIGUOUS_BASES + b"X"):
+        elif foreign := sequence.translate(None, NUCLEOTIDES):
             raise text.fault(
                 f"{excerpt(fasta.ids[index])} holds {chr(foreign[0])!r}, which is no nucleotide. "
                 "Mend or remove that record.",
@@ -151,10 +152,7 @@ def _records(text: Text, alphabet: Alphabet | None) -> Iterator[tuple[int, str, 
         if length > limits.PROTEIN_RESIDUES + 1:
             _check_long_record(text, header_line, pieces, length, alphabet)
         if count > limits.RECORDS or total + length > limits.FILE_LETTERS:
-            raise DataError(
-                f"{text.path}: the file is over the limit of {limits.RECORDS:,} sequences or "
-                f"{limits.FILE_LETTERS:,} letters. Split it."
-            )
+            raise text.too_large()
     if header is not None:
         yield header_line, header, b"".join(pieces)
 

@@ -10,3 +10,6 @@ LINE_CHARACTERS = 1_000_000  # a header or a row of annotation; sequence lines m
 # Gene calling is for prokaryotes, and its memory grows with the longest contig.
 CALLED_CONTIG_BASES = 32_000_000
 CALLED_BASES = 2_000_000_000
+
+# Overlapping features could make a small annotation translate into any amount of protein.
+ANNOTATED_RESIDUES = 1_000_000_000

@@ -24,6 +24,12 @@ class Text:
     def fault(self, message: str, line_number: int | None = None) -> DataError:
         return DataError(f"{self.path}, line {line_number or self.line_number}: {message}")
 
+    def too_large(self) -> DataError:
+        return DataError(
+            f"{self.path}: the file is over the limit of {limits.RECORDS:,} records or "
+            f"{limits.FILE_LETTERS:,} letters. Split it."
+        )
+
     def lines(self) -> Iterator[str]:
         """Each line that is not blank, without white space at its end."""
         while line := self._take(self._stream.readline, limits.LINE_CHARACTERS + 2):
@@ -76,7 +82,7 @@ def open_text(path: Path) -> Iterator[Text]:
         raise DataError(f"{path}: there is no such file. Check the path.")
     # Given no name, xopen goes by content, so that a wrong suffix does no harm.
     with (
-        open(os.open(path, os.O_RDONLY), "rb") as nameless,
+        os.fdopen(os.open(path, os.O_RDONLY), "rb") as nameless,
         xopen(nameless, "rt", threads=0, errors="replace") as stream,
     ):
         yield Text(path, stream)

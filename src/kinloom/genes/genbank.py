@@ -1,0 +1,241 @@
+"""GenBank flat files.
+
+Biopython reads the feature table. The records are framed here, because it refuses the LOCUS
+lines that common annotators write and only warns of a record that is cut short.
+"""
+
+import re
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from Bio import BiopythonParserWarning
+from Bio.GenBank.Scanner import GenBankScanner
+from Bio.SeqFeature import AfterPosition, BeforePosition, Location
+
+from kinloom.genes import limits
+from kinloom.genes.fasta import NUCLEOTIDES, Fasta, as_dna, check_id, clean_letters
+from kinloom.genes.model import Contig, Draft, Gene, Part
+from kinloom.genes.qualifiers import Qualifiers, gene_from, is_pseudogene, tidy
+from kinloom.genes.text import Text, excerpt
+
+_QUALIFIER_COLUMN = 21
+_WITHOUT_POSITIONS = str.maketrans("", "", "0123456789")
+
+
+@dataclass
+class _Feature:
+    kind: str
+    line_number: int
+    lines: list[str]  # the location, then the qualifiers, without their indent
+
+
+@dataclass
+class _Record:
+    locus_line: str
+    line_number: int
+    version: str | None = None
+    features: list[_Feature] = field(default_factory=list)
+    bases: bytearray = field(default_factory=bytearray)
+
+
+def read_genbank(text: Text, assembly: Fasta | None) -> Draft:
+    """`assembly` supplies the sequences that the records leave out."""
+    sequences = dict(zip(assembly.ids, assembly.sequences, strict=True)) if assembly else {}
+    names, contigs, genes_by_record = [], [], []
+    total_genes = total_bases = 0
+    with warnings.catch_warnings():
+        # What it warns of is either harmless or checked again here.
+        warnings.simplefilter("ignore", BiopythonParserWarning)
+        for record in _records(text):
+            name, contig = _contig(text, record, sequences)
+            names.append(name)
+            contigs.append(contig)
+            genes_by_record.append(_genes(text, record, contig))
+            total_genes += len(genes_by_record[-1])
+            total_bases += len(record.bases)
+            if max(total_genes, len(names)) > limits.RECORDS or total_bases > limits.FILE_LETTERS:
+                raise text.too_large()
+    draft = Draft()
+    for name, genes in zip(draft.add_contigs(names, contigs), genes_by_record, strict=True):
+        for gene in genes:
+            gene.parts = [part._replace(contig=part.contig or name) for part in gene.parts]
+            if any(part.contig not in draft.contigs for part in gene.parts):
+                gene.parts = [part for part in gene.parts if part.contig in draft.contigs]
+                _without_full_location(gene)
+        draft.genes += genes
+    return draft
+
+
+def _without_full_location(gene: Gene) -> None:
+    """Only a supplied translation can save a gene that continues in a record of another file."""
+    gene.protein_differs = True
+    if not (gene.protein and gene.parts):
+        gene.skip_reason = gene.skip_reason or "continues in another file"
+
+
+def _records(text: Text) -> Iterator[_Record]:
+    lines = text.lines()
+    for line in lines:
+        if not line.startswith("LOCUS"):
+            raise text.fault(
+                f"expected the LOCUS line of a record, but found {excerpt(line)}. Remove it."
+            )
+        record = _Record(line, text.line_number)
+        if not _read_record(text, lines, record):
+            raise text.fault(
+                f"the record from line {record.line_number} does not end with '//', so it is "
+                "cut short. Copy or download the file again."
+            )
+        yield record
+
+
+def _read_record(text: Text, lines: Iterator[str], record: _Record) -> bool:
+    """Fill in `record`, keeping only gene and CDS features; False if it has no proper end."""
+    section = ""
+    feature = None
+    feature_size = 0
+    for line in lines:
+        if line == "//":
+            return True
+        if line.startswith("LOCUS"):
+            break
+        if section == "ORIGIN":
+            letters = clean_letters(line.translate(_WITHOUT_POSITIONS))
+            if letters is None or letters.translate(None, NUCLEOTIDES):
+                raise text.fault(f"{excerpt(line)} is not a line of nucleotides. Mend it.")
+            record.bases += letters
+            if len(record.bases) > limits.CONTIG_BASES:
+                raise text.fault(
+                    f"the record is over the limit of {limits.CONTIG_BASES:,} bases. Split it."
+                )
+        elif not line[0].isspace():
+            if section == "FEATURES" and not line.startswith(
+                ("ORIGIN", "CONTIG", "BASE", "WGS", "TSA", "TLS", "COMMENT")
+            ):
+                raise text.fault(
+                    f"{excerpt(line)} is in the feature table but not indented. Mend it."
+                )
+            section, *words = line.split()
+            if section == "VERSION" and words and words[0].strip("."):
+                record.version = words[0]
+        elif section == "FEATURES":
+            line = line.expandtabs()
+            if not line[: _QUALIFIER_COLUMN // 2].isspace():
+                kind, _, location = line.strip().partition(" ")
+                feature, feature_size = None, 0
+                if kind in ("CDS", "gene"):
+                    feature = _Feature(kind, text.line_number, [location.strip()])
+                    record.features.append(feature)
+                    if len(record.features) > limits.RECORDS:
+                        raise text.too_large()
+            elif feature:
+                feature.lines.append(line.strip())
+                feature_size += len(line)
+                if feature_size > limits.LINE_CHARACTERS:
+                    raise text.fault(
+                        f"the feature is over the limit of {limits.LINE_CHARACTERS:,} characters. "
+                        "Shorten it.",
+                        feature.line_number,
+                    )
+    return False
+
+
+def _contig(text: Text, record: _Record, sequences: dict[str, bytes]) -> tuple[str, Contig]:
+    words = record.locus_line.split()[1:]
+    unit = next((at for at, word in enumerate(words) if at and word in ("bp", "aa")), None)
+    if unit and words[unit] == "aa":
+        raise text.fault(
+            "this is a protein record, not a genome. Give proteins as FASTA, under `proteins`.",
+            record.line_number,
+        )
+    name = words[0] if words else ""
+    bases = (
+        as_dna(bytes(record.bases))
+        or sequences.get(record.version or name)
+        or sequences.get(name, b"")
+    )
+    length = len(bases)
+    if unit == 1:  # a long name has run into the length
+        name = name.removesuffix(str(length)) if length else name
+    elif unit and re.fullmatch(r"[0-9]{1,12}", words[unit - 1]):
+        length = int(words[unit - 1])
+    if bases and length != len(bases):
+        raise text.fault(
+            f"the LOCUS line says {length:,} bases, but its sequence has {len(bases):,}. "
+            "Copy or download the file again.",
+            record.line_number,
+        )
+    name = record.version or name
+    if not (name and length):
+        raise text.fault("the LOCUS line lacks a name or a length. Add it.", record.line_number)
+    check_id(text, record.line_number, name)
+    return name, Contig(length, bases or None, "circular" in words[1:])
+
+
+def _genes(text: Text, record: _Record, contig: Contig) -> list[Gene]:
+    scanner = GenBankScanner()
+    parsed = [(feature, *_parse(text, scanner, feature)) for feature in record.features]
+    pseudogene_tags = {
+        qualifiers.get("locus_tag")
+        for feature, _, qualifiers in parsed
+        if feature.kind == "gene" and is_pseudogene(qualifiers)
+    }
+    genes = []
+    for feature, location, qualifiers in parsed:
+        if feature.kind != "CDS":
+            continue
+        gene = gene_from(text, feature.line_number, qualifiers, [qualifiers.get("gene")])
+        if gene.locus and not gene.protein and gene.locus in pseudogene_tags:
+            gene.skip_reason = "pseudogene"
+        gene.locus = gene.locus or gene.name
+        codon_start = qualifiers.get("codon_start", "1")
+        if codon_start not in ("1", "2", "3"):
+            raise text.fault(
+                f"codon_start is {excerpt(codon_start)}. Make it 1, 2 or 3.", feature.line_number
+            )
+        gene.phase = int(codon_start) - 1
+        _locate(text, gene, location, contig)
+        genes.append(gene)
+    return genes
+
+
+def _parse(text: Text, scanner: GenBankScanner, feature: _Feature) -> tuple[str, Qualifiers]:
+    try:
+        _, location, pairs = scanner.parse_feature(feature.kind, feature.lines)
+    except (ValueError, AssertionError, IndexError) as error:
+        raise text.fault(
+            f"this {feature.kind} feature cannot be read. Check its location and its quotes.",
+            feature.line_number,
+        ) from error
+    qualifiers: dict[str, str] = {}
+    for key, quoted in pairs:
+        value = tidy((quoted or "").removeprefix('"').removesuffix('"').replace('""', '"')) or ""
+        if key == "transl_except":
+            qualifiers[key] = qualifiers.get(key, "") + value
+        else:
+            qualifiers.setdefault(key, value)
+    return "".join(location.split()), qualifiers
+
+
+def _locate(text: Text, gene: Gene, location: str, contig: Contig) -> None:
+    try:
+        parts = Location.fromstring(location, contig.length, contig.circular).parts
+        gene.parts = [
+            Part(
+                part.ref or "",
+                int(part.start) + 1,
+                int(part.end),
+                "-" if part.strand == -1 else "+",
+            )
+            for part in parts
+        ]
+    except (ValueError, AssertionError, TypeError, AttributeError, IndexError) as error:
+        raise text.fault(
+            f"the location {excerpt(location)} cannot be read. Mend or remove this CDS.",
+            gene.line_number,
+        ) from error
+    first, last = parts[0], parts[-1]
+    open_ended = (BeforePosition, AfterPosition)
+    gene.partial_start = isinstance(first.end if first.strand == -1 else first.start, open_ended)
+    gene.partial_end = isinstance(last.start if last.strand == -1 else last.end, open_ended)

@@ -1,0 +1,139 @@
+"""From a genome's files to its table of genes."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from kinloom.errors import DataError, UsageError
+from kinloom.genes.checks import genome_figures, genome_warnings
+from kinloom.genes.fasta import Fasta, read_fasta
+from kinloom.genes.model import Contig, Draft, Gene, span
+from kinloom.genes.proteome import read_proteome
+from kinloom.genes.selection import choose_isoforms, unique_ids
+from kinloom.genes.settings import GeneSettings
+from kinloom.genes.table import GENE_SCHEMA, Genes
+from kinloom.genes.text import excerpt, format_of, open_text
+
+
+def ingest(
+    *,
+    proteins: Path | None = None,
+    assembly: Path | None = None,
+    annotation: Path | None = None,
+    settings: GeneSettings,
+    threads: int = 1,
+) -> Genes:
+    """The result depends on the files' content and the settings alone.
+
+    Warnings are returned in the summary, for the caller to log under the genome's name.
+    """
+    path = annotation or assembly or proteins
+    if not path or (proteins and (assembly or annotation)):
+        raise UsageError(
+            "A genome needs `proteins`, `assembly` or `annotation`; only the last two go together."
+        )
+    if proteins:
+        source, draft = "proteins", read_proteome(proteins)
+    else:
+        from kinloom.genes.translation import translate_genes
+
+        fasta = read_fasta(assembly, "nucleotide") if assembly else None
+        if fasta and not annotation:
+            from kinloom.genes.calling import call_genes
+
+            source, draft = "assembly", Draft()
+            draft.add_assembly(fasta)
+            call_genes(path, draft, settings.genetic_code, threads)
+        else:
+            source, draft = _read_annotation(path, fasta)
+        translate_genes(path, draft, settings.genetic_code)
+
+    choose_isoforms(draft, settings.isoforms)
+    kept = [gene for gene in draft.genes if not gene.skip_reason]
+    if not kept:
+        raise _no_genes(path, source, draft)
+    ids = unique_ids(draft, kept)
+    rows = [_row(gene_id, gene, draft.contigs) for gene_id, gene in zip(ids, kept, strict=True)]
+    return Genes(pa.Table.from_pylist(rows, GENE_SCHEMA), _summary(source, draft, kept))
+
+
+def _read_annotation(path: Path, assembly: Fasta | None) -> tuple[str, Draft]:
+    with open_text(path) as text:
+        first_line = next(text.lines(), None)
+        if first_line is None:
+            raise DataError(f"{path}: the file is empty. Check that it is complete.")
+        text.put_back(first_line)
+        found = format_of(first_line.lstrip(" "))
+        if found == "GenBank":
+            from kinloom.genes.genbank import read_genbank
+
+            return "genbank", read_genbank(text, assembly)
+        if found == "GFF3" or first_line.startswith("#"):
+            from kinloom.genes.gff3_genes import read_gff3
+
+            return "gff3", read_gff3(text, assembly)
+        raise text.fault(
+            f"an annotation must be GenBank or GFF3, but this is {found or excerpt(first_line)}. "
+            "Convert it; FASTA goes under `assembly` or `proteins`.",
+            text.line_number + 1,
+        )
+
+
+def _row(gene_id: str, gene: Gene, contigs: dict[str, Contig]) -> dict[str, Any]:
+    row: dict[str, Any] = {
+        "gene_id": gene_id,
+        "name": gene.name,
+        "product": gene.product,
+        "protein_id": gene.protein_id,
+        "isoform_of": gene.locus,
+        "protein": gene.protein,
+    }
+    if gene.parts:
+        row |= span(gene, contigs)._asdict() | {
+            "parts": [part._asdict() for part in gene.parts],
+            "phase": gene.phase,
+            "partial_start": gene.partial_start,
+            "partial_end": gene.partial_end,
+            "genetic_code": gene.genetic_code,
+            "protein_differs": gene.protein_differs,
+        }
+    return row
+
+
+def _summary(source: str, draft: Draft, kept: list[Gene]) -> dict[str, Any]:
+    skipped = [
+        {"gene_id": gene.labels[0], "reason": gene.skip_reason}
+        for gene in draft.genes
+        if gene.skip_reason
+    ]
+    summary = {
+        "source": source,
+        "genes_in": len(draft.genes),
+        "genes_out": len(kept),
+        "genes_skipped": len(skipped),
+        "skipped_by_reason": dict(Counter(entry["reason"] for entry in skipped)),
+        "skipped": skipped,
+        "residues": sum(len(gene.protein) for gene in kept),
+        "genetic_code": Counter(gene.genetic_code for gene in kept).most_common(1)[0][0],
+        **genome_figures(draft.contigs, kept),
+    }
+    summary["warnings"] = [*draft.warnings, *genome_warnings(draft.contigs, kept, summary)]
+    return summary
+
+
+def _no_genes(path: Path, source: str, draft: Draft) -> DataError:
+    if draft.genes:
+        reasons = Counter(gene.skip_reason for gene in draft.genes)
+        listed = ", ".join(f"{reason}: {count:,}" for reason, count in reasons.items())
+        problem = f"every gene was skipped ({listed}). Check that this is the right file."
+    elif source == "assembly":
+        bases = sum(contig.length for contig in draft.contigs.values())
+        problem = f"no genes were found in its {bases:,} bases. Check that it is complete."
+    else:
+        problem = (
+            "there are no genes (CDS features) in it. Give an annotated file, or the genome's "
+            "FASTA alone under `assembly` to have genes called."
+        )
+    return DataError(f"{path}: {problem}")

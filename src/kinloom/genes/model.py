@@ -1,0 +1,120 @@
+"""What every reader hands on: contigs and candidate genes, before any is chosen or named."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from kinloom.genes.fasta import Fasta
+
+_SAYS_CIRCULAR = re.compile(r"\b(?:circular=(?:true|yes|y)|topology=circular)\b", re.I)
+
+
+class Part(NamedTuple):
+    """A stretch of a contig, counted from 1 with both ends included."""
+
+    contig: str
+    start: int
+    end: int
+    strand: str  # "+" or "-"
+
+    @property
+    def length(self) -> int:
+        return self.end - self.start + 1
+
+
+@dataclass
+class Contig:
+    length: int
+    bases: bytes | None  # a GenBank record may leave its sequence out
+    circular: bool = False
+
+
+@dataclass(slots=True)
+class Gene:
+    labels: list[str]  # the IDs that the file offers, best first
+    line_number: int = 0
+    name: str | None = None
+    product: str | None = None
+    protein_id: str | None = None
+    parts: list[Part] = field(default_factory=list)  # in the order of translation
+    phase: int = 0
+    partial_start: bool = False  # the 5' end is missing
+    partial_end: bool = False
+    genetic_code: int | None = None
+    recoded: str = ""  # the text of its transl_except qualifiers
+    protein: str = ""  # a reader fills in a supplied translation
+    protein_differs: bool = False  # from the plain translation of its parts
+    locus: str | None = None  # shared by the isoforms of one gene
+    locus_is_certain: bool = False  # otherwise isoforms must also overlap, as tags get reused
+    skip_reason: str | None = None
+
+
+@dataclass
+class Draft:
+    genes: list[Gene] = field(default_factory=list)
+    contigs: dict[str, Contig] = field(default_factory=dict)
+    renamed_contigs: dict[str, str] = field(default_factory=dict)  # new name -> name as given
+    warnings: list[str] = field(default_factory=list)
+
+    def add_contigs(self, names: Sequence[str], contigs: Sequence[Contig]) -> list[str]:
+        unique = made_unique(names)
+        self.contigs = dict(zip(unique, contigs, strict=True))
+        self.renamed_contigs = {
+            new: given for new, given in zip(unique, names, strict=True) if new != given
+        }
+        if self.renamed_contigs:
+            self.warnings.append(
+                f"Repeated contig names were made unique: {some_of(list(self.renamed_contigs))}."
+            )
+        return unique
+
+    def add_assembly(self, fasta: Fasta) -> None:
+        contigs = [
+            Contig(len(bases), bases, bool(_SAYS_CIRCULAR.search(description)))
+            for bases, description in zip(fasta.sequences, fasta.descriptions, strict=True)
+        ]
+        self.add_contigs(fasta.ids, contigs)
+        if fasta.skipped:
+            empty = some_of([record.id for record in fasta.skipped])
+            self.warnings.append(f"Empty contigs were left out: {empty}.")
+
+
+def made_unique(names: Sequence[str]) -> list[str]:
+    """The first of each name stays; later ones become NAME~2, NAME~3 and so on."""
+    given = set(names)
+    uses: Counter[str] = Counter()
+    unique = []
+    for name in names:
+        uses[name] += 1
+        while uses[name] > 1 and f"{name}~{uses[name]}" in given:
+            uses[name] += 1
+        unique.append(name if uses[name] == 1 else f"{name}~{uses[name]}")
+    return unique
+
+
+def some_of(names: Sequence[str], shown: int = 3) -> str:
+    rest = f" and {len(names) - shown:,} more" if len(names) > shown else ""
+    return ", ".join(names[:shown]) + rest
+
+
+def span(gene: Gene, contigs: dict[str, Contig]) -> Part:
+    """The gene's extent on its first contig. Across the origin, it ends past the contig's end."""
+    first = gene.parts[0]
+    if len(gene.parts) == 1:
+        return first
+    length = contigs[first.contig].length
+    parts = [part for part in gene.parts if part.contig == first.contig]
+    if all(part.strand == first.strand for part in parts):
+        leftmost, rightmost = (
+            (parts[0], parts[-1]) if first.strand == "+" else (parts[-1], parts[0])
+        )
+        if leftmost.start - rightmost.start > length / 2 or (leftmost.end, rightmost.start) == (
+            length,
+            1,
+        ):
+            return first._replace(start=leftmost.start, end=rightmost.end + length)
+    return first._replace(
+        start=min(part.start for part in parts), end=max(part.end for part in parts)
+    )

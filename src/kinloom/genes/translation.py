@@ -1,0 +1,193 @@
+"""Proteins from coordinates, and the checks that an annotation fits its sequence."""
+
+import re
+from collections import Counter
+from pathlib import Path
+
+from Bio.Data import CodonTable, IUPACData
+from Bio.Seq import reverse_complement, translate
+
+from kinloom.errors import DataError
+from kinloom.genes import limits
+from kinloom.genes.model import Contig, Draft, Gene, Part, some_of
+
+_RECODED = re.compile(r"pos:([^:]{1,200}),\s?aa:(\w+)")
+_POSITIONS = re.compile(r"[0-9]{1,12}")
+_RESIDUES = {**IUPACData.protein_letters_3to1_extended, "Sec": "U", "Pyl": "O", "Term": "*"}
+_LONGEST_CDS = 3 * limits.PROTEIN_RESIDUES + 5  # with a phase and a stop codon
+
+# Shares of a genome's genes.
+_SPLICED_IN_EUKARYOTES = 0.1
+_STOPS_THAT_SUGGEST_CODE_4 = 0.1
+_STOPS_THAT_SHOW_A_MISFIT = 0.25
+
+
+def ends_in_stop(parts: list[Part], contigs: dict[str, Contig]) -> bool:
+    last = parts[-1]
+    start = last.end - 2 if last.strand == "+" else last.start
+    codon = _bases([last._replace(start=start, end=start + 2)], contigs)
+    return sum(part.length for part in parts) % 3 == 0 and codon in ("TAA", "TAG", "TGA")
+
+
+def translate_genes(path: Path, draft: Draft, genetic_code: int | None) -> None:
+    """Give every gene a protein or a reason to be skipped. A supplied translation is kept."""
+    genes = [gene for gene in draft.genes if not gene.skip_reason]
+    if sum(part.length for gene in genes for part in gene.parts) > 3 * limits.ANNOTATED_RESIDUES:
+        raise DataError(
+            f"{path}: its genes are over the limit of {limits.ANNOTATED_RESIDUES:,} residues in "
+            "all. Split it."
+        )
+    for gene in genes:
+        _fit_to_contigs(path, gene, draft.contigs)
+    default_code = genetic_code or _likely_code(genes, draft.contigs)
+
+    translated, interrupted = 0, []
+    for gene in genes:
+        gene.genetic_code = gene.genetic_code or default_code
+        plain = _translate(gene, draft.contigs, gene.genetic_code)
+        if not gene.protein:
+            protein = _with_recoded_codons(gene, plain).rstrip("*")
+            stops = protein.count("*")
+            translated += 1
+            if stops:
+                interrupted.append(gene)
+            # One stop may well be read through, as selenocysteine is; more mean a broken frame.
+            if stops > 1:
+                gene.skip_reason = "stop codons inside"
+            elif not protein:
+                gene.skip_reason = (
+                    "empty sequence"
+                    if _bases(gene.parts, draft.contigs)
+                    else "no sequence or translation"
+                )
+            gene.protein = protein.replace("*", "X")
+        gene.protein_differs |= gene.protein != plain.rstrip("*")
+        if len(gene.protein) > limits.PROTEIN_RESIDUES:
+            raise _too_long(path, gene)
+    _report_stops(path, draft, interrupted, translated)
+
+    codes = Counter(gene.genetic_code for gene in genes)
+    if genetic_code and codes and genetic_code not in codes:
+        draft.warnings.append(
+            f"genetic_code is {genetic_code}, but the annotation names code "
+            f"{codes.most_common(1)[0][0]}, which was used."
+        )
+
+
+def _bases(parts: list[Part], contigs: dict[str, Contig]) -> str:
+    pieces = []
+    for part in parts:
+        piece = (contigs[part.contig].bases or b"")[part.start - 1 : part.end].decode()
+        pieces.append(piece if part.strand == "+" else reverse_complement(piece))
+    return "".join(pieces)
+
+
+def _fit_to_contigs(path: Path, gene: Gene, contigs: dict[str, Contig]) -> None:
+    """Cut parts at the origin, which GFF3 writes as positions past the contig's end."""
+    if sum(part.length for part in gene.parts) > _LONGEST_CDS:
+        raise _too_long(path, gene)
+    fitted = []
+    for part in gene.parts:
+        length = contigs[part.contig].length
+        if part.start < 1 or not 1 <= part.length <= length or part.end > 2 * length:
+            raise _outside(path, gene, part, length)
+        if part.end <= length:
+            fitted.append(part)
+        elif part.start > length:
+            fitted.append(part._replace(start=part.start - length, end=part.end - length))
+        else:
+            halves = [part._replace(end=length), part._replace(start=1, end=part.end - length)]
+            fitted += halves if part.strand == "+" else halves[::-1]
+
+    given, gene.parts = gene.parts, fitted
+    for part in given:
+        contig = contigs[part.contig]
+        if part.end > contig.length and not contig.circular:
+            # Not every file says that a contig is circular, but an open frame shows it.
+            protein = _translate(gene, contigs, gene.genetic_code or 4)
+            if (
+                min(part.start for part in given) > contig.length
+                or "*" in protein[:-1]
+                or not ends_in_stop(fitted, contigs)
+            ):
+                raise _outside(path, gene, part, contig.length)
+            contig.circular = True
+
+
+def _likely_code(genes: list[Gene], contigs: dict[str, Contig]) -> int:
+    """The code for genes that name none. Codes 1 and 11 differ only in their start codons."""
+    unnamed = [gene for gene in genes if not gene.genetic_code]
+    sample = unnamed[:: 1 + len(unnamed) // 500]
+
+    def interrupted(code: int) -> int:
+        return sum("*" in _translate(gene, contigs, code)[:-1] for gene in sample)
+
+    with_tga_as_stop = interrupted(11)
+    if (
+        with_tga_as_stop >= max(2, _STOPS_THAT_SUGGEST_CODE_4 * len(sample))
+        and 4 * interrupted(4) < with_tga_as_stop
+    ):
+        return 4
+    spliced = sum(len(gene.parts) > 1 for gene in unnamed)
+    return 1 if spliced > max(2, _SPLICED_IN_EUKARYOTES * len(unnamed)) else 11
+
+
+def _translate(gene: Gene, contigs: dict[str, Contig], code: int) -> str:
+    bases = _bases(gene.parts, contigs)[gene.phase :]
+    protein: str = translate(bases[: len(bases) - len(bases) % 3], table=code)
+    has_start = not (gene.partial_start or gene.phase)
+    if has_start and bases[:3] in CodonTable.unambiguous_dna_by_id[code].start_codons:
+        return "M" + protein[1:]
+    return protein
+
+
+def _with_recoded_codons(gene: Gene, protein: str) -> str:
+    """Apply qualifiers such as transl_except=(pos:complement(4..6),aa:Sec)."""
+    for found in _RECODED.finditer(gene.recoded):
+        positions = list(map(int, _POSITIONS.findall(found[1]))) or [0]
+        before = -gene.phase
+        for part in gene.parts:
+            position = min(positions) if part.strand == "+" else max(positions)
+            if part.start <= position <= part.end:
+                at = (
+                    before + (position - part.start if part.strand == "+" else part.end - position)
+                ) // 3
+                if 0 <= at < len(protein):
+                    protein = (
+                        protein[:at] + _RESIDUES.get(found[2].title(), "X") + protein[at + 1 :]
+                    )
+                break
+            before += part.length
+    return protein
+
+
+def _report_stops(path: Path, draft: Draft, interrupted: list[Gene], translated: int) -> None:
+    if not interrupted:
+        return
+    broken = sum(bool(gene.skip_reason) for gene in interrupted)
+    counted = f"{len(interrupted):,} of {translated:,} translated genes have stop codons inside"
+    if broken >= 3 and len(interrupted) > _STOPS_THAT_SHOW_A_MISFIT * len(draft.genes):
+        raise DataError(
+            f"{path}, line {interrupted[0].line_number}: {counted} under genetic code "
+            f"{interrupted[0].genetic_code}, starting with this one. Check that the sequence is "
+            "the one that was annotated, or set `genetic_code`."
+        )
+    named = [gene.labels[0] if gene.labels else f"line {gene.line_number}" for gene in interrupted]
+    draft.warnings.append(
+        f"{counted} ({some_of(named)}). A single stop became X; genes with more were skipped."
+    )
+
+
+def _outside(path: Path, gene: Gene, part: Part, length: int) -> DataError:
+    return DataError(
+        f"{path}, line {gene.line_number}: the CDS at {part.start}..{part.end} does not fit "
+        f"{part.contig}, which has {length:,} bases. Check that the sequence is complete and is "
+        "the one that was annotated."
+    )
+
+
+def _too_long(path: Path, gene: Gene) -> DataError:
+    return DataError(
+        f"{path}, line {gene.line_number}: this protein is over the limit of "
+        f"{limits.PROTEIN_RESIDUES:,} residues. Mend or remove it."
+    )
