@@ -1,0 +1,344 @@
+"""Explicit SIMD for kernels: a vector type that lives in registers, and operations on it.
+
+Everything is generic LLVM IR, which lowers to whatever the processor has, except `lookup`, which
+names each family's byte shuffle. A vector may be wider than a register; LLVM then splits it.
+Integer lanes are signed, whatever the memory that they were loaded from. No access is checked.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+from kinloom.kernels.jit import CPU_FEATURES
+
+Pointer = Any  # from `address`; indexed like an array, with no bounds or negative indices
+Vector = Any
+
+_FEATURES = {feature[1:] for feature in CPU_FEATURES.split(",") if feature.startswith("+")}
+VECTOR_BYTES = 64 if "avx512bw" in _FEATURES else 32 if "avx2" in _FEATURES else 16
+TABLE_BYTES = 16  # the size of a `lookup` table, and the side of a `transpose` square
+
+# The widest byte shuffle, as LLVM's name and its width.
+_SHUFFLES = {
+    "avx512bw": ("llvm.x86.avx512.pshuf.b.512", 64),
+    "avx2": ("llvm.x86.avx2.pshuf.b", 32),
+    "ssse3": ("llvm.x86.ssse3.pshuf.b.128", 16),
+    "neon": ("llvm.aarch64.neon.tbl1.v16i8", 16),
+}
+SHUFFLE = next((shuffle for feature, shuffle in _SHUFFLES.items() if feature in _FEATURES), None)
+
+_BYTE, _INT = ir.IntType(8), ir.IntType(32)
+
+
+class VectorType(types.Type):
+    def __init__(self, element: types.Number, lanes: int) -> None:
+        if isinstance(element, types.Integer):
+            element = types.Integer.from_bitwidth(element.bitwidth)
+        self.element, self.lanes = element, lanes
+        super().__init__(f"{element}x{lanes}")
+
+
+@register_model(VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: VectorType) -> None:
+        element = manager.lookup(kind.element).get_value_type()
+        super().__init__(manager, kind, ir.VectorType(element, kind.lanes))
+
+
+def _operation(define: Callable[..., Any]) -> Any:
+    """Integer constants reach `define` as literal types, so that lane counts can be arguments."""
+    return intrinsic(prefer_literal=True)(define)
+
+
+def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+def _lanewise(builder: Any, name: str, first: Any, second: Any) -> Any:
+    suffix = f"v{first.type.count}i{first.type.element.width}"
+    return _call(builder, f"llvm.{name}.{suffix}", first.type, first, second)
+
+
+def _pick(builder: Any, first: Any, second: Any, lanes: Any) -> Any:
+    lanes = list(lanes)
+    return builder.shuffle_vector(first, second, ir.VectorType(_INT, len(lanes))(lanes))
+
+
+def _join(builder: Any, parts: list[Any]) -> Any:
+    while len(parts) > 1:
+        both = range(2 * parts[0].type.count)
+        parts = [_pick(builder, *parts[at : at + 2], both) for at in range(0, len(parts), 2)]
+    return parts[0]
+
+
+def _broadcast(builder: Any, scalar: Any, lanes: int) -> Any:
+    single = builder.insert_element(ir.VectorType(scalar.type, 1)(None), scalar, _INT(0))
+    return _pick(builder, single, single, [0] * lanes)
+
+
+def _shift_up(builder: Any, vector: Any, filler: Any, by: int) -> Any:
+    lanes = vector.type.count
+    return _pick(builder, filler, vector, range(lanes - by, 2 * lanes - by))
+
+
+def _place(builder: Any, pointer: Any, index: Any, kind: Any) -> Any:
+    return builder.bitcast(builder.gep(pointer, [index]), kind.as_pointer())
+
+
+def _load(builder: Any, pointer: Any, index: Any, kind: Any) -> Any:
+    return builder.load(_place(builder, pointer, index, kind), align=1, typ=kind)
+
+
+@_operation
+def address(typing: Any, memory: Any, index: Any) -> Any:
+    """A pointer to an element of a contiguous array, or `index` elements past another pointer.
+
+    Pointers spare inner loops the reference counts of arrays. They do not keep an array alive.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        start = values[0]
+        if isinstance(memory, types.Array):
+            start = context.make_array(memory)(context, builder, start).data
+        return builder.gep(start, [values[1]])
+
+    if isinstance(memory, types.Array) and memory.layout != "C":
+        return None
+    return types.CPointer(memory.dtype)(memory, types.intp), emit
+
+
+@_operation
+def reinterpret(typing: Any, pointer: Any, element: Any) -> Any:
+    """The same address as a pointer to a NumPy type, or to the type that another pointer has."""
+    result = types.CPointer(element.dtype)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.bitcast(values[0], context.get_value_type(result))
+
+    return result(pointer, element), emit
+
+
+@_operation
+def prefetch(typing: Any, pointer: Any, index: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        place = _place(builder, values[0], values[1], _BYTE)
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), place, _INT(0), _INT(3), _INT(1))
+
+    return types.none(pointer, types.intp), emit
+
+
+def _register_of(pointer: Any) -> VectorType:
+    return VectorType(pointer.dtype, 8 * VECTOR_BYTES // pointer.dtype.bitwidth)
+
+
+def _loader(result: VectorType) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _load(builder, values[0], values[1], context.get_value_type(result))
+
+    return emit
+
+
+@_operation
+def load(typing: Any, pointer: Any, index: Any) -> Any:
+    """VECTOR_BYTES of memory, from element `index` on."""
+    result = _register_of(pointer)
+    return result(pointer, types.intp), _loader(result)
+
+
+@_operation
+def load_lanes(typing: Any, pointer: Any, index: Any, lanes: Any) -> Any:
+    """A constant number of lanes, whatever the processor."""
+    result = VectorType(pointer.dtype, lanes.literal_value)
+    return result(pointer, types.intp, lanes), _loader(result)
+
+
+@_operation
+def load_like(typing: Any, pointer: Any, index: Any, model: Any) -> Any:
+    """As many lanes as the vector `model` has."""
+    result = VectorType(pointer.dtype, model.lanes)
+    return result(pointer, types.intp, model), _loader(result)
+
+
+@_operation
+def store(typing: Any, pointer: Any, index: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        builder.store(values[2], _place(builder, values[0], values[1], values[2].type), align=1)
+
+    if pointer.dtype.bitwidth != vector.element.bitwidth:
+        return None
+    return types.none(pointer, types.intp, vector), emit
+
+
+@_operation
+def lane_count(typing: Any, vector: Any) -> Any:
+    return types.intp(vector), lambda context, *_: context.get_constant(types.intp, vector.lanes)
+
+
+@_operation
+def lane_floor(typing: Any, vector: Any) -> Any:
+    """The least integer that a lane holds."""
+    least = vector.element.minval
+    return types.int64(vector), lambda context, *_: context.get_constant(types.int64, least)
+
+
+@_operation
+def splat(typing: Any, model: Any, value: Any) -> Any:
+    """A vector like `model` with `value` in every lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        scalar = context.cast(builder, values[1], signature.args[1], model.element)
+        return _broadcast(builder, scalar, model.lanes)
+
+    return model(model, types.unliteral(value)), emit
+
+
+@_operation
+def widen(typing: Any, vector: Any, model: Any) -> Any:
+    """Sign-extend the lanes to those of `model`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return values[0] if vector == model else builder.sext(values[0], values[1].type)
+
+    return model(vector, model), emit
+
+
+def _binary(combine: Callable[[Any, Any, Any], Any]) -> Any:
+    def lanewise(typing: Any, first: Any, second: Any) -> Any:
+        return first(first, first), lambda _, builder, __, values: combine(builder, *values)
+
+    return _operation(lanewise)
+
+
+add_saturated = _binary(lambda builder, a, b: _lanewise(builder, "sadd.sat", a, b))
+subtract_saturated = _binary(lambda builder, a, b: _lanewise(builder, "ssub.sat", a, b))
+maximum = _binary(lambda builder, a, b: _lanewise(builder, "smax", a, b))
+bitwise_or = _binary(lambda builder, a, b: builder.or_(a, b))
+# Floats are never fused or reordered, so every processor rounds alike.
+add_floats = _binary(lambda builder, a, b: builder.fadd(a, b))
+multiply_floats = _binary(lambda builder, a, b: builder.fmul(a, b))
+divide_floats = _binary(lambda builder, a, b: builder.fdiv(a, b))
+# shift_in(vector, filler): each lane moves up by one, and the last of `filler` enters lane 0.
+shift_in = _binary(lambda builder, vector, filler: _shift_up(builder, vector, filler, 1))
+
+
+@_operation
+def greater_lanes(typing: Any, first: Any, second: Any) -> Any:
+    """Bit k is set where lane k of `first` exceeds that of `second`. At most 64 lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bits = builder.bitcast(builder.icmp_signed(">", *values), ir.IntType(first.lanes))
+        return bits if first.lanes == 64 else builder.zext(bits, ir.IntType(64))
+
+    return types.int64(first, first), emit
+
+
+@_operation
+def lowest_bit(typing: Any, bits: Any) -> Any:
+    """The position of the lowest set bit; `bits` is not zero."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.cttz(values[0], cgutils.true_bit)
+
+    return types.int64(types.int64), emit
+
+
+@_operation
+def greatest(typing: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        name = f"llvm.vector.reduce.smax.v{vector.lanes}i{vector.element.bitwidth}"
+        return builder.sext(_call(builder, name, values[0].type.element, *values), ir.IntType(64))
+
+    return types.int64(vector), emit
+
+
+@_operation
+def running_maximum(typing: Any, vector: Any, decay: Any) -> Any:
+    """Lane k becomes the greatest `vector[j] - (k - j) * decay` for j <= k, saturating."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind, bits = values[0].type, vector.element.bitwidth
+        # Unsigned lanes let one subtraction span the whole range.
+        sign, most = kind([-(1 << bits - 1)] * vector.lanes), values[1].type((1 << bits) - 1)
+        running = builder.xor(values[0], sign)
+        for step in (1 << power for power in range(vector.lanes.bit_length() - 1)):
+            loss = builder.mul(values[1], values[1].type(step))
+            loss = builder.select(builder.icmp_signed("<", loss, most), loss, most)
+            losses = _broadcast(builder, builder.trunc(loss, kind.element), vector.lanes)
+            shifted = _shift_up(builder, running, kind(None), step)
+            decayed = _lanewise(builder, "usub.sat", shifted, losses)
+            running = _lanewise(builder, "umax", running, decayed)
+        return builder.xor(running, sign)
+
+    return vector(vector, types.int64), emit
+
+
+def _shuffle_bytes(builder: Any, table: Any, indices: Any) -> Any:
+    lanes = indices.type.count
+    if SHUFFLE is None:
+        found = indices.type(None)
+        for lane in map(_INT, range(lanes)):
+            index = builder.and_(builder.extract_element(indices, lane), _BYTE(TABLE_BYTES - 1))
+            found = builder.insert_element(found, builder.extract_element(table, index), lane)
+        zero = indices.type(None)
+        return builder.select(builder.icmp_signed("<", indices, zero), zero, found)
+    name, width = SHUFFLE
+    tables = _pick(builder, table, table, [lane % TABLE_BYTES for lane in range(width)])
+    parts = [
+        _pick(builder, indices, indices, range(start, start + width))
+        for start in range(0, lanes, width)
+    ]
+    return _join(builder, [_call(builder, name, tables.type, tables, part) for part in parts])
+
+
+@_operation
+def lookup(typing: Any, tables: Any, start: Any, indices: Any) -> Any:
+    """Lane k becomes `tables[start + indices[k]]` for indices of 0 to 15, and 0 for negative ones.
+
+    `indices` holds bytes, and is at least VECTOR_BYTES wide.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        table = _load(builder, values[0], values[1], ir.VectorType(_BYTE, TABLE_BYTES))
+        return _shuffle_bytes(builder, table, values[2])
+
+    return indices(tables, types.intp, indices), emit
+
+
+@_operation
+def transpose(typing: Any, source: Any, starts: Any, target: Any) -> Any:
+    """Gather 16 bytes from each of VECTOR_BYTES places, and write them as 16 vectors.
+
+    `target[row * VECTOR_BYTES + lane]` becomes `source[starts[lane] + row]`.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def piece(lane: int) -> Any:
+            start = builder.load(builder.gep(values[1], [_INT(lane)]))
+            start = context.cast(builder, start, starts.dtype, types.intp)
+            return _load(builder, values[0], start, ir.VectorType(_BYTE, TABLE_BYTES))
+
+        side, half = TABLE_BYTES, TABLE_BYTES // 2
+        rows = [
+            _join(builder, [piece(lane) for lane in range(row, VECTOR_BYTES, side)])
+            for row in range(side)
+        ]
+        # Four rounds of interleaving row r with row r + 8 transpose each square of 16 by 16.
+        lane = np.arange(VECTOR_BYTES)
+        low = lane // side * side + lane % side // 2 + lane % 2 * VECTOR_BYTES
+        for _ in range(4):
+            rows = [
+                _pick(builder, rows[row], rows[row + half], (low + offset).tolist())
+                for row in range(half)
+                for offset in (0, half)
+            ]
+        for number, row in enumerate(rows):
+            place = _place(builder, values[2], _INT(number * VECTOR_BYTES), row.type)
+            builder.store(row, place, align=1)
+
+    return types.none(source, starts, target), emit

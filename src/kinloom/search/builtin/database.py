@@ -1,0 +1,133 @@
+"""An indexed shard of targets, and the stages of a search against it."""
+
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinloom.search.builtin.filters import Thresholds, choose_pairs
+from kinloom.search.builtin.proteins import Proteins, lay_out
+from kinloom.search.builtin.regions import align_pairs
+from kinloom.search.builtin.seeds import Seeds, index_seeds
+from kinloom.search.builtin.statistics import bit_scores
+from kinloom.search.engine import HIT_COLUMNS, Cutoff, Hits
+from kinloom.search.sequences import Sequences
+
+# A block of very many short queries is searched in parts, to bound the table of chosen pairs.
+MOST_PAIRS = 1 << 28
+# An identical pair that a database of this size would lose gets an E-value of zero instead.
+LARGEST_DATABASE = 1e10
+
+
+@dataclass(frozen=True)
+class Preset:
+    shapes: tuple[tuple[int, ...], ...]
+    buckets: int
+    thresholds: Thresholds
+
+
+_SHAPES = (
+    (0, 1, -1, 3, -3, 4),
+    (0, -3, 1, 4, -4, 6),
+    (0, 2, -1, -5, 3, 6),
+    (0, -2, 4, -3, 5, -6),
+    (0, 1, -4, 3, -6, 5),
+    (0, -1, 2, 6, -5, -3),
+    (0, 3, -4, -2, 6, 1),
+    (0, -1, 5, -3, 2, -7),
+    (0, 2, -5, 4, -1, 7),
+    (0, 1, 2, -6, -3, 5),
+    (0, -4, 4, 1, -2, -7),
+    (0, 3, -3, 5, -1, -6),
+)
+PRESETS = {
+    "default": Preset(_SHAPES[:4], 8192, Thresholds(36, 66.0, 3.0, 112, 16, 4)),
+    "high": Preset(_SHAPES[:8], 4096, Thresholds(34, 62.0, 3.0, 112, 16, 4)),
+}
+
+
+class BuiltinDatabase:
+    def __init__(self, targets: Sequences, cutoff: Cutoff, preset: Preset, threads: int) -> None:
+        self._cutoff, self._preset = cutoff, preset
+        self._targets = lay_out(targets)
+        with ThreadPoolExecutor(threads) as pool:
+            seeds = pool.map(lambda shape: self._index(self._targets, shape), preset.shapes)
+            self._numbers = defaultdict(list)
+            for number, letters in enumerate(targets):
+                self._numbers[letters].append(number)
+            self._seeds = list(seeds)
+
+    def search(self, queries: Sequences) -> Hits:
+        everything = np.full(len(queries), len(self._targets.lengths))
+        return self._hits(self._alignments(queries, everything), reverse=False)
+
+    def search_both_ways(self, queries: Sequences, limits: NDArray[np.int64]) -> tuple[Hits, Hits]:
+        alignments = self._alignments(queries, np.array(limits, np.int64))
+        return self._hits(alignments, reverse=False), self._hits(alignments, reverse=True)
+
+    def _index(self, proteins: Proteins, shape: tuple[int, ...]) -> Seeds:
+        return index_seeds(proteins, shape, self._preset.buckets)
+
+    def _alignments(self, queries: Sequences, limits: NDArray[np.int64]) -> np.ndarray:
+        step = MOST_PAIRS // max(len(self._targets.lengths), 1)
+        found = []
+        for first in range(0, max(len(queries), 1), step):
+            part = Sequences(queries.letters, queries.offsets[first : first + step + 1])
+            proteins = lay_out(part)
+            pairs = self._choose(part, proteins, limits[first : first + step])
+            most_evalue = self._cutoff.evalue / self._cutoff.database_size
+            found.append(align_pairs(proteins, self._targets, pairs, most_evalue))
+            found[-1]["query"] += first
+        return np.concatenate(found)
+
+    def _choose(
+        self, sequences: Sequences, queries: Proteins, limits: NDArray[np.int64]
+    ) -> NDArray[np.int64]:
+        """The query and target of each pair to align."""
+        chosen = np.zeros((len(limits), limits.max(initial=0) // 8 + 1), np.uint8)
+        for query, letters in enumerate(sequences):
+            for target in self._numbers.get(letters, ()):
+                if target < limits[query]:
+                    chosen[query, target // 8] |= 1 << target % 8
+        failed = np.full(1 << 16, -1, np.int64)
+        for shape, target_seeds in zip(self._preset.shapes, self._seeds, strict=True):
+            query_seeds = self._index(queries, shape)
+            thresholds = self._preset.thresholds
+            choose_pairs(
+                queries,
+                query_seeds,
+                self._targets,
+                target_seeds,
+                limits,
+                thresholds,
+                chosen,
+                failed,
+            )
+        rows, octets = np.nonzero(chosen)
+        entries, bits = np.nonzero(
+            np.unpackbits(chosen[rows, octets, None], axis=1, bitorder="little")
+        )
+        return np.column_stack([rows[entries], 8 * octets[entries] + bits])
+
+    def _hits(self, alignments: np.ndarray, *, reverse: bool) -> Hits:
+        per_residue = alignments["reverse_evalue" if reverse else "evalue"]
+        at_risk = per_residue * LARGEST_DATABASE > self._cutoff.evalue
+        evalues = np.where(at_risk & (alignments["identical"] != 0), 0, per_residue)
+        evalues = evalues * self._cutoff.database_size
+        passes = evalues <= self._cutoff.evalue
+        rows = alignments[passes]
+        columns = {
+            "identity": 100 * rows["matches"].astype(float) / rows["length"],
+            "evalue": evalues[passes],
+            "bitscore": bit_scores(rows["score"]),
+        }
+        if reverse:
+            for suffix in ("", "_start", "_end"):
+                columns[f"query{suffix}"] = rows[f"target{suffix}"]
+                columns[f"target{suffix}"] = rows[f"query{suffix}"]
+        return {
+            name: (columns[name] if name in columns else rows[name]).astype(kind)
+            for name, kind in HIT_COLUMNS.items()
+        }

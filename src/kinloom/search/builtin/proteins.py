@@ -1,0 +1,192 @@
+"""Sequences laid out for the kernels, with their low-complexity stretches marked."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinloom.kernels.jit import inline, kernel
+from kinloom.kernels.vectors import TABLE_BYTES, Pointer, address
+from kinloom.search.builtin.blosum import (
+    ALPHABET,
+    AMINO_ACIDS,
+    BACKGROUND,
+    CODES,
+    LETTERS,
+    ODDS,
+    UNKNOWN,
+)
+from kinloom.search.sequences import Sequences
+
+# The filters see 16 groups of amino acids, so that one byte shuffle scores a whole vector.
+# Neighbours in this order are alike, which the seeds rely on.
+GROUPS = ("C", "IV", "LM", "F", "Y", "W", "H", "KR", "QE", "D", "N", "S", "T", "A", "G", "P")
+MEMBERS = np.array([[letter in group for letter in ALPHABET[:AMINO_ACIDS]] for group in GROUPS])
+GROUP_BACKGROUND = MEMBERS @ BACKGROUND
+# Padding, ambiguous letters and low complexity: these seed nothing and score zero in the filters.
+BLANK = -1
+_GROUP_OF = np.append(MEMBERS.argmax(axis=0), [BLANK] * (LETTERS - AMINO_ACIDS)).astype(np.int8)
+
+_SHARES = MEMBERS * BACKGROUND / GROUP_BACKGROUND[:, None]
+# Half-bit scores, like BLOSUM62's. A last row of zeros serves BLANK.
+GROUP_SCORES = np.zeros((len(GROUPS) + 1, TABLE_BYTES), np.int8)
+GROUP_SCORES[:-1] = np.round(2 * np.log2(_SHARES @ ODDS @ _SHARES.T))
+
+# Blanks between proteins. No filter reaches further, so none sees a neighbour.
+PADDING = 64
+
+# Low complexity, after SEG (Wootton and Federhen, 1993), with the settings of blastp's targets.
+WINDOW = 10
+TRIGGER_BITS = 1.8
+EXTENSION_BITS = 2.1
+MOST_TRIMMED = 50
+
+_COUNTS = np.arange(WINDOW + 1)
+_FIXED_POINT = 1 << 20  # integers, so that a sliding sum does not drift
+_ENTROPY_TERMS = np.round(
+    _FIXED_POINT * _COUNTS / WINDOW * np.log2(WINDOW / np.maximum(_COUNTS, 1))
+).astype(np.int64)
+_LOGS = np.log(np.maximum(np.arange(4096), 1))
+
+
+class Proteins(NamedTuple):
+    """Protein i is `lengths[i]` places from `starts[i]` in `letters`, `codes` and `groups`."""
+
+    starts: NDArray[np.int64]
+    lengths: NDArray[np.int64]
+    letters: NDArray[np.uint8]  # as given
+    codes: NDArray[np.uint8]  # places in ALPHABET
+    groups: NDArray[np.int8]  # places in GROUPS, or BLANK
+    owners: NDArray[np.int32]  # the protein at place p is owners[p // PADDING]
+    # Amino acid counts of each protein: [i, 0] of all of it, [i, 1] without low complexity.
+    counts: NDArray[np.int32]
+
+
+def lay_out(sequences: Sequences) -> Proteins:
+    count = len(sequences)
+    starts = sequences.offsets - sequences.offsets[0] + PADDING * np.arange(2, count + 3)
+    size = int(starts[-1]) + PADDING
+    proteins = Proteins(
+        starts=starts,
+        lengths=sequences.lengths,
+        letters=np.zeros(size, np.uint8),
+        codes=np.full(size, UNKNOWN, np.uint8),
+        groups=np.full(size, BLANK, np.int8),
+        owners=np.zeros(size // PADDING + 1, np.int32),
+        counts=np.zeros((count, 2, AMINO_ACIDS), np.int32),
+    )
+    entropies = np.empty(proteins.lengths.max(initial=0), np.int64)
+    letters = np.require(sequences.letters[sequences.offsets[0] :], requirements="CW")
+    _encode(letters, proteins, entropies, np.empty(LETTERS, np.int64), np.empty(4096, np.int64))
+    return proteins
+
+
+@kernel
+def _encode(
+    letters: NDArray[np.uint8],
+    proteins: Proteins,
+    entropies: NDArray[np.int64],
+    tally: NDArray[np.int64],
+    tally_sizes: NDArray[np.int64],
+) -> None:
+    read = 0
+    for protein in range(len(proteins.lengths)):
+        start, length = proteins.starts[protein], proteins.lengths[protein]
+        codes, groups = address(proteins.codes, start), address(proteins.groups, start)
+        for at in range(length):
+            proteins.letters[start + at] = letters[read + at]
+            codes[at] = CODES[letters[read + at]]
+            groups[at] = _GROUP_OF[codes[at]]
+        read += length
+        for chunk in range(start // PADDING, (start + length - 1) // PADDING + 1):
+            proteins.owners[chunk] = protein
+        _window_entropies(codes, length, address(tally, 0), address(entropies, 0))
+        _blank_low_complexity(
+            codes, groups, length, address(entropies, 0), address(tally, 0), address(tally_sizes, 0)
+        )
+        for at in range(length):
+            if codes[at] < AMINO_ACIDS:
+                proteins.counts[protein, 0, codes[at]] += 1
+                proteins.counts[protein, 1, codes[at]] += groups[at] != BLANK
+
+
+@inline
+def _window_entropies(codes: Pointer, length: int, tally: Pointer, entropies: Pointer) -> None:
+    """The entropy of the window that starts at each place; high if it has an ambiguous letter."""
+    for code in range(LETTERS):
+        tally[code] = 0
+    entropy = ambiguous = 0
+    for at in range(length):
+        if at >= WINDOW:
+            leaving = codes[at - WINDOW]
+            entropy += _ENTROPY_TERMS[tally[leaving] - 1] - _ENTROPY_TERMS[tally[leaving]]
+            tally[leaving] -= 1
+            ambiguous -= leaving >= AMINO_ACIDS
+        entering = codes[at]
+        entropy += _ENTROPY_TERMS[tally[entering] + 1] - _ENTROPY_TERMS[tally[entering]]
+        tally[entering] += 1
+        ambiguous += entering >= AMINO_ACIDS
+        if at >= WINDOW - 1:
+            entropies[at - WINDOW + 1] = entropy + ambiguous * 4 * _FIXED_POINT
+
+
+@inline
+def _blank_low_complexity(
+    codes: Pointer,
+    groups: Pointer,
+    length: int,
+    entropies: Pointer,
+    tally: Pointer,
+    tally_sizes: Pointer,
+) -> None:
+    """Each run of plain windows that holds a very plain one loses its least likely stretch."""
+    windows, first = length - WINDOW + 1, 0
+    while first < windows:
+        last, triggered = first, False
+        while last < windows and entropies[last] <= EXTENSION_BITS * _FIXED_POINT:
+            triggered |= entropies[last] <= TRIGGER_BITS * _FIXED_POINT
+            last += 1
+        if triggered:
+            start, end = 0, last - first + WINDOW - 1
+            if end < len(_LOGS):
+                start, end = _least_likely(address(codes, first), end, tally, tally_sizes)
+            for at in range(first + start, first + end):
+                groups[at] = BLANK
+        first = last + 1
+
+
+@inline
+def _least_likely(
+    codes: Pointer, length: int, tally: Pointer, tally_sizes: Pointer
+) -> tuple[int, int]:
+    """The stretch whose pattern of letter counts is rarest among random peptides."""
+    least, least_start, least_end = math.inf, 0, length
+    for start in range(min(MOST_TRIMMED, length)):
+        for code in range(AMINO_ACIDS):
+            tally[code] = 0
+        for size in range(length + 1):
+            tally_sizes[size] = 0  # how many amino acids occur this often
+        tally_sizes[0] = AMINO_ACIDS
+        log_chance = 0.0
+        for at in range(start, length):
+            seen = tally[codes[at]]
+            tally[codes[at]] += 1
+            tally_sizes[seen + 1] += 1
+            log_chance += _LOGS[at - start + 1] - _LOGS[seen + 1] - _LOGS[AMINO_ACIDS]
+            log_chance += _LOGS[tally_sizes[seen]] - _LOGS[tally_sizes[seen + 1]]
+            tally_sizes[seen] -= 1
+            if log_chance < least - 1e-9 and at - start >= length - MOST_TRIMMED:
+                least, least_start, least_end = log_chance, start, at + 1
+    return least_start, least_end
+
+
+@inline
+def comes_first(first: Pointer, first_length: int, second: Pointer, second_length: int) -> bool:
+    """Orient a pair by its letters alone: the shorter protein first, then the alphabet."""
+    if first_length != second_length:
+        return first_length < second_length
+    for at in range(first_length):
+        if first[at] != second[at]:
+            return first[at] < second[at]
+    return True

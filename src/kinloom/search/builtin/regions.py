@@ -1,0 +1,303 @@
+"""The alignments of each chosen pair, as rows of a table.
+
+The first is the best local alignment. Each further one is the best that lies wholly within
+residues of both proteins that no earlier one spans. So rearranged domains each get a row, while
+a pair of tandem arrays gets one for the stretch that they share, and not one for every offset.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinloom.kernels.jit import inline, kernel
+from kinloom.kernels.vectors import Pointer, address
+from kinloom.search.builtin.alignment import (
+    GAP,
+    Rectangle,
+    Workspace,
+    align,
+    score_bound,
+    workspace,
+)
+from kinloom.search.builtin.blosum import AMINO_ACIDS, GAP_OPEN, SCORES
+from kinloom.search.builtin.proteins import BLANK, Proteins, comes_first
+from kinloom.search.builtin.statistics import (
+    CORRECTION_FLOATS,
+    LOG_ODDS,
+    ROW,
+    correct_scores,
+    evalue_per_residue,
+    least_score,
+)
+
+MOST_REGIONS = 8
+# The composition correction adds at most this to a score, so weaker ones need no traceback.
+MOST_GAIN = 8
+# As in BLAST, low complexity counts in full in an alignment this close and this long.
+NEAR_IDENTITY, NEAR_IDENTITY_LENGTH = 0.95, 50
+
+# Coordinates are 1-based and inclusive. E-values are per residue of database.
+ALIGNMENT = np.dtype(
+    [
+        *((name, np.int32) for name in ("query", "target", "score", "length", "matches")),
+        *((name, np.int32) for name in ("mismatches", "gap_opens", "identical")),
+        *((name, np.int32) for name in ("query_start", "query_end", "target_start", "target_end")),
+        ("evalue", np.float64),
+        ("reverse_evalue", np.float64),
+    ]
+)
+
+_BATCH = 2048
+# A part of the matrix that is still free, with an upper bound on its best score.
+_TOP, _BOTTOM, _LEFT, _RIGHT, _BOUND = range(5)
+_MOST_PARTS = (MOST_REGIONS + 1) ** 2
+_UNBOUNDED = 1 << 40
+
+
+class _Protein(NamedTuple):
+    letters: Pointer
+    codes: Pointer
+    groups: Pointer
+    counts: Pointer
+    length: int
+
+
+def align_pairs(
+    queries: Proteins, targets: Proteins, pairs: NDArray[np.int64], most_evalue: float
+) -> np.ndarray:
+    """ALIGNMENT rows, among them all whose E-value per residue is at most `most_evalue`."""
+    lengths = np.stack([queries.lengths[pairs[:, 0]], targets.lengths[pairs[:, 1]]])
+    space = workspace(int(lengths.max(initial=1)), int(lengths.min(axis=0).max(initial=1)))
+    parts = np.empty((2 * _MOST_PARTS, _BOUND + 1), np.int64)
+    floats = np.zeros(CORRECTION_FLOATS, np.float32)
+    rows = np.empty(_BATCH * MOST_REGIONS, ALIGNMENT)
+    found = [rows[:0]]
+    for start in range(0, len(pairs), _BATCH):
+        batch = pairs[start : start + _BATCH]
+        count = _align_pairs(queries, targets, batch, most_evalue, space, parts, floats, rows)
+        found.append(rows[:count].copy())
+    return np.concatenate(found)
+
+
+@inline
+def _protein(proteins: Proteins, number: int) -> _Protein:
+    start = proteins.starts[number]
+    return _Protein(
+        address(proteins.letters, start),
+        address(proteins.codes, start),
+        address(proteins.groups, start),
+        address(proteins.counts, number * 2 * AMINO_ACIDS),
+        proteins.lengths[number],
+    )
+
+
+@kernel
+def _align_pairs(
+    queries: Proteins,
+    targets: Proteins,
+    pairs: NDArray[np.int64],
+    most_evalue: float,
+    space: Workspace,
+    parts: NDArray[np.int64],
+    floats: NDArray[np.float32],
+    found: np.ndarray,
+) -> int:
+    count, path = 0, address(space.path, 0)
+    for pair in range(len(pairs)):
+        query, target = _protein(queries, pairs[pair, 0]), _protein(targets, pairs[pair, 1])
+        query_across = comes_first(query.letters, query.length, target.letters, target.length)
+        target_across = comes_first(target.letters, target.length, query.letters, query.length)
+        identical = query_across and target_across
+        down, across = (target, query) if query_across else (query, target)
+        least = least_score(most_evalue, across.length, down.length) - MOST_GAIN
+
+        part_count, regions = _add_part(parts, 0, 0, down.length, 0, across.length, _UNBOUNDED), 0
+        while part_count and regions < MOST_REGIONS:
+            best = _most_promising(parts, part_count)
+            top, left = parts[best, _TOP], parts[best, _LEFT]
+            area = Rectangle(
+                address(down.codes, top),
+                parts[best, _BOTTOM] - top,
+                address(across.codes, left),
+                parts[best, _RIGHT] - left,
+            )
+            if identical:
+                score, steps, lane_bytes = _whole_diagonal(down, path), down.length, 0
+            elif parts[best, _BOUND] < least:
+                break
+            else:
+                score, steps, lane_bytes = align(area, least, space)
+            parts[best, _BOUND] = score if steps else -_UNBOUNDED
+            if not steps or _most_promising(parts, part_count) != best:
+                continue
+
+            for step in range(steps):
+                path[2 * step] += top if path[2 * step] != GAP else 0
+                path[2 * step + 1] += left if path[2 * step + 1] != GAP else 0
+            hit = found[count]
+            hit["query"], hit["target"] = pairs[pair, 0], pairs[pair, 1]
+            hit["score"], hit["identical"] = score, identical
+            _describe(down, across, query_across, path, steps, address(floats, 0), hit)
+            count, regions = count + 1, regions + 1
+            if identical:
+                break
+            part_count = _cut_out(parts, part_count, best, path, steps, area, lane_bytes, space)
+    return count
+
+
+@inline
+def _whole_diagonal(protein: _Protein, path: Pointer) -> int:
+    """Match a protein with itself from end to end; the score is that of the best stretch."""
+    best = score = 0
+    for at in range(protein.length):
+        path[2 * at] = path[2 * at + 1] = protein.length - 1 - at
+        score = max(score + SCORES[protein.codes[at], protein.codes[at]], 0)
+        best = max(best, score)
+    return best
+
+
+@inline
+def _add_part(
+    parts: NDArray[np.int64], count: int, top: int, bottom: int, left: int, right: int, bound: int
+) -> int:
+    parts[count, _TOP], parts[count, _BOTTOM] = top, bottom
+    parts[count, _LEFT], parts[count, _RIGHT] = left, right
+    parts[count, _BOUND] = bound
+    return count + 1
+
+
+@inline
+def _most_promising(parts: NDArray[np.int64], count: int) -> int:
+    """Ties go to the first. Bounds vary with the vector width, but the order of parts does not."""
+    best = 0
+    for part in range(1, count):
+        if parts[part, _BOUND] > parts[best, _BOUND]:
+            best = part
+    return best
+
+
+@inline
+def _cut_out(
+    parts: NDArray[np.int64],
+    count: int,
+    aligned: int,
+    path: Pointer,
+    steps: int,
+    area: Rectangle,
+    lane_bytes: int,
+    space: Workspace,
+) -> int:
+    """Remove the rows and columns of a path, just found in part `aligned`, from every part."""
+    first_row, first_column = path[2 * steps - 2], path[2 * steps - 1]
+    end = _MOST_PARTS
+    for part in range(count):
+        for corner in range(4):
+            top, bottom = parts[part, _TOP], parts[part, _BOTTOM]
+            left, right = parts[part, _LEFT], parts[part, _RIGHT]
+            if corner & 1:
+                top = max(top, path[0] + 1)
+            else:
+                bottom = min(bottom, first_row)
+            if corner & 2:
+                left = max(left, path[1] + 1)
+            else:
+                right = min(right, first_column)
+            if top >= bottom or left >= right:
+                continue
+            bound = parts[part, _BOUND]
+            if part == aligned:
+                rows = top - parts[part, _TOP], bottom - parts[part, _TOP]
+                columns = left - parts[part, _LEFT], right - parts[part, _LEFT]
+                bound = score_bound(area, rows, columns, lane_bytes, space)
+            end = _add_part(parts, end, top, bottom, left, right, bound)
+    for part in range(_MOST_PARTS, end):
+        for field in range(_BOUND + 1):
+            parts[part - _MOST_PARTS, field] = parts[part, field]
+    return end - _MOST_PARTS
+
+
+@inline
+def _describe(
+    down: _Protein,
+    across: _Protein,
+    query_across: bool,
+    path: Pointer,
+    steps: int,
+    floats: Pointer,
+    hit: np.void,
+) -> None:
+    matches = mismatches = gap_opens = 0
+    for step in range(steps):
+        row, column = path[2 * step], path[2 * step + 1]
+        if row == GAP or column == GAP:
+            gap_opens += _opens_gap(path, step)
+        else:
+            same = down.letters[row] == across.letters[column]
+            matches, mismatches = matches + same, mismatches + 1 - same
+    hit["length"], hit["gap_opens"] = steps, gap_opens
+    hit["matches"], hit["mismatches"] = matches, mismatches
+    side = int(query_across)
+    hit["query_start"], hit["query_end"] = path[2 * steps - 2 + side] + 1, path[side] + 1
+    hit["target_start"], hit["target_end"] = path[2 * steps - 1 - side] + 1, path[1 - side] + 1
+
+    near = matches == steps or (steps >= NEAR_IDENTITY_LENGTH and matches >= NEAR_IDENTITY * steps)
+    masks_down, masks_across = not near and _is_masked(down), not near and _is_masked(across)
+    score = 0.0
+    for target_down in (True, False):
+        if target_down or masks_down or masks_across:
+            masks = masks_down and target_down, masks_across and not target_down
+            score = _corrected_score(down, across, masks, path, steps, floats)
+            score = min(score, hit["score"] + MOST_GAIN)
+        query, target = (across, down) if target_down else (down, across)
+        evalue = evalue_per_residue(score, query.length, target.length)
+        if target_down == query_across:
+            hit["evalue"] = evalue
+        else:
+            hit["reverse_evalue"] = evalue
+
+
+@inline
+def _opens_gap(path: Pointer, step: int) -> bool:
+    """For a step within a gap. A path never begins with one."""
+    side = int(path[2 * step] != GAP)
+    return path[2 * step - 2 + side] != GAP
+
+
+@inline
+def _is_masked(protein: _Protein) -> bool:
+    masked = 0
+    for letter in range(AMINO_ACIDS):
+        masked += protein.counts[letter] - protein.counts[AMINO_ACIDS + letter]
+    return masked > 0
+
+
+@inline
+def _corrected_score(
+    down: _Protein,
+    across: _Protein,
+    masks: tuple[bool, bool],
+    path: Pointer,
+    steps: int,
+    floats: Pointer,
+) -> float:
+    """The best stretch of the path under corrected scores. Masked letters score as X does."""
+    down_counts = address(down.counts, masks[0] * AMINO_ACIDS)
+    scale = correct_scores(down_counts, address(across.counts, masks[1] * AMINO_ACIDS), floats)
+    best = score = 0.0
+    for step in range(steps):
+        row, column = path[2 * step], path[2 * step + 1]
+        if row == GAP or column == GAP:
+            gain = -1.0 - GAP_OPEN * _opens_gap(path, step)
+        elif max(down.codes[row], across.codes[column]) >= AMINO_ACIDS:
+            gain = SCORES[down.codes[row], across.codes[column]]
+        elif (masks[0] and down.groups[row] == BLANK) or (
+            masks[1] and across.groups[column] == BLANK
+        ):
+            gain = -1.0
+        else:
+            first, second = down.codes[row], across.codes[column]
+            gain = scale * LOG_ODDS[first, second] + floats[first] + floats[ROW + second]
+        score = max(score + gain, 0.0)
+        best = max(best, score)
+    return best
