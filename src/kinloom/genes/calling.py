@@ -20,7 +20,9 @@ TRAINABLE_BASES = range(100_000, 20_000_001)
 _TO_NEXT_STOP_OF_CODE_4 = re.compile(r"(?:(?!TA[AG])...)*")
 _TAIL_BASES = 3_000
 _LONGER_TAILS_AFTER_TGA = 1.5
-_SCORE_GAIN_OF_CODE_4 = 1.1
+# Code 4 must win by a share of the score, and by more than one gene gains by chance.
+_SCORE_GAIN_OF_CODE_4 = 1.03
+_CHANCE_SCORE = 50
 
 
 class _Call(NamedTuple):
@@ -50,7 +52,7 @@ def call_genes(path: Path, draft: Draft, genetic_code: int | None, threads: int)
     calls = _call(contigs, code, trained, threads)
     if not genetic_code and (total < TRAINABLE_BASES.start or _reads_through_tga(calls, contigs)):
         rivals = _call(contigs, 4, trained, threads)
-        if _score(rivals) > _SCORE_GAIN_OF_CODE_4 * _score(calls):
+        if _score(rivals) > _SCORE_GAIN_OF_CODE_4 * _score(calls) + _CHANCE_SCORE:
             code, calls = 4, rivals
 
     for name, contig_calls in calls.items():

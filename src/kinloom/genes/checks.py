@@ -10,19 +10,20 @@ from kinloom.genes.model import Contig, Gene
 # Conserved motifs of proteins that a bacterium has once. Two of each suggest two genomes.
 _SINGLE_COPY_MOTIFS = {
     "RpoC": r"ADFDGDQMA[VI]H",
-    "RpoB": r"GD[KR][MLIV][AS]GR[HY]GNKG",
+    "RpoB": r"GD[KR]..GR[HY]GNKG",
     "RecA": r"G[PN]ESSGKTT",
     "PheS": r"GM[VI][HDN]P.V[LF]",
-    "AlaS": r"FFEM[LM]GN[FW]S[FIL]G.YFK",
-    "ValS": r"DTWFSS[AGS]LWP",
-    "SecA": r"ATNMAGRGTDI",
+    "AlaS": r"[FL]FEM[LM]GN[FW]S[FIL]G.YFK",
+    "ValS": r"DTWFSS[AGSQW]LW[PA]",
+    "SecA": r"ATNMAGRG[TV]DI",
     "RpsL": r"PKKPNSA.RK",
-    "RplB": r"VRG..MNP.DHPHGGGEG",
+    "RplB": r"RG..MNP.DHPHGGGEG",
     "Ffh": r"GLQG[ASV]GKTT",
     "LepA": r"HIDHGKSTL[AS]DR",
     "DnaG": r"CPFH.E[KR][TS]PSF",
 }
 
+_MOST_GENES_OF_TWO_BACTERIA = 20_000
 _GENOME_BASES = 200_000  # anything shorter is taken for a plasmid or a virus
 _MANY_CONTIGS = 1_000
 _SHORT_N50 = 10_000
@@ -104,7 +105,8 @@ def _single_copy_markers(proteins: set[str]) -> tuple[int, list[str]]:
     """How many markers are present, and those that are present more than once."""
     joined = "\n".join(proteins)
     copies = {name: len(re.findall(motif, joined)) for name, motif in _SINGLE_COPY_MOTIFS.items()}
-    if not (copies["RpoC"] and copies["RpoB"]):  # not a bacterium
+    # A plant has them too, from its plastids and mitochondria.
+    if not (copies["RpoC"] or copies["RpoB"]) or len(proteins) > _MOST_GENES_OF_TWO_BACTERIA:
         return 0, []
     return sum(map(bool, copies.values())), [name for name, count in copies.items() if count > 1]
 

@@ -16,7 +16,7 @@ Alphabet = Literal["protein", "nucleotide"]
 _BASES = b"ACGTUN"
 _AMBIGUOUS_BASES = b"RYSWKMBDHV"
 NUCLEOTIDES = _BASES + _AMBIGUOUS_BASES + b"X"
-_IGNORED = (string.whitespace + "-.~\x1a").encode()  # gaps, and the end-of-file mark of DOS
+_IGNORED = (string.whitespace + "-.~").encode()  # white space and gaps
 _FOREIGN = b"!"
 _CLEAN = bytes(
     ord(letter.upper())
@@ -182,6 +182,16 @@ def _letters(text: Text, line_number: int, body: str) -> bytes:
             f"{body[foreign]!r} cannot be part of a sequence. {remedy}",
             line_number + body.count("\n", 0, foreign),
         )
+    if " " in body and not body.isupper():
+        for offset, line in enumerate(body.split("\n")):
+            # Spaced sequence comes in blocks of one size; a sentence does not.
+            words = line.split()
+            if len(words) > 3 and len(set(map(len, words))) > 2:
+                raise text.fault(
+                    f"{excerpt(line)} reads like words, not a sequence. Remove it, or move it to "
+                    "the header's line.",
+                    line_number + offset,
+                )
     return letters
 
 

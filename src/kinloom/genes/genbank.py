@@ -81,6 +81,10 @@ def _records(text: Text) -> Iterator[_Record]:
             raise text.fault(
                 f"expected the LOCUS line of a record, but found {excerpt(line)}. Remove it."
             )
+        if "aa" in line.split()[2:]:
+            raise text.fault(
+                "this is a protein record, not a genome. Give proteins as FASTA, under `proteins`."
+            )
         record = _Record(line, text.line_number)
         if not _read_record(text, lines, record):
             raise text.fault(
@@ -143,12 +147,7 @@ def _read_record(text: Text, lines: Iterator[str], record: _Record) -> bool:
 
 def _contig(text: Text, record: _Record, sequences: dict[str, bytes]) -> tuple[str, Contig]:
     words = record.locus_line.split()[1:]
-    unit = next((at for at, word in enumerate(words) if at and word in ("bp", "aa")), None)
-    if unit and words[unit] == "aa":
-        raise text.fault(
-            "this is a protein record, not a genome. Give proteins as FASTA, under `proteins`.",
-            record.line_number,
-        )
+    unit = next((at for at, word in enumerate(words) if at and word == "bp"), None)
     name = words[0] if words else ""
     bases = (
         as_dna(bytes(record.bases))
@@ -203,6 +202,8 @@ def _genes(text: Text, record: _Record, contig: Contig) -> list[Gene]:
 def _parse(text: Text, scanner: GenBankScanner, feature: _Feature) -> tuple[str, Qualifiers]:
     try:
         _, location, pairs = scanner.parse_feature(feature.kind, feature.lines)
+        if any(quoted and quoted.count('"') % 2 and "\n/" in quoted for _, quoted in pairs):
+            raise ValueError("an open quote has swallowed the next qualifier")
     except (ValueError, AssertionError, IndexError) as error:
         raise text.fault(
             f"this {feature.kind} feature cannot be read. Check its location and its quotes.",

@@ -72,8 +72,8 @@ class Text:
                 f"{self.path}: this is not plain text; it may be UTF-16, an archive, a document "
                 "or damaged. Save it as UTF-8 text, plain or with gzip, bzip2, xz or zstd."
             )
-        # Joining files with `cat` leaves byte-order marks in the middle as well.
-        return piece.replace("\ufeff", "") or (piece and "\n")
+        # Byte-order marks and DOS's end-of-file mark, which `cat` leaves in the middle as well.
+        return piece.replace("\ufeff", "").replace("\x1a", "") or (piece and "\n")
 
 
 @contextmanager

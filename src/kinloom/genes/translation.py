@@ -135,6 +135,8 @@ def _likely_code(genes: list[Gene], contigs: dict[str, Contig]) -> int:
 def _translate(gene: Gene, contigs: dict[str, Contig], code: int) -> str:
     bases = _bases(gene.parts, contigs)[gene.phase :]
     protein: str = translate(bases[: len(bases) - len(bases) % 3], table=code)
+    if gene.partial_end and len(bases) % 3 == 2:  # as NCBI does, where two bases settle it
+        protein += translate(bases[-2:] + "N", table=code).strip("XBZJ*")
     has_start = not (gene.partial_start or gene.phase)
     if has_start and bases[:3] in CodonTable.unambiguous_dna_by_id[code].start_codons:
         return "M" + protein[1:]

@@ -1,0 +1,115 @@
+import json
+
+import pyarrow.parquet as pq
+import pytest
+from genes.samples import GFF3, PROTEINS, A, B, C, column, protein, proteins, read, skipped, warned
+
+from kinloom.errors import DataError, UsageError
+from kinloom.genes.export import write_gff3, write_proteins
+from kinloom.genes.ingest import ingest
+from kinloom.genes.settings import GeneSettings
+from kinloom.genes.table import GENE_SCHEMA, Genes
+
+
+@pytest.mark.parametrize(
+    ("short", "long"),
+    [
+        ("P1 pep gene:ENSG01.2 transcript:T1 gene_biotype:x", "P2 pep gene:ENSG01.2 transcript:T2"),
+        ("B1.1a wormpep=CE1 gene=WBGene01 locus=aa-1", "B1.1b wormpep=CE2 gene=WBGene01"),
+        ("NP_1.1 X [GeneID=7] [isoform=a]", "NP_2.1 X [GeneID=7] [isoform=b]"),
+        ("lcl|x_1 [gene=a] [locus_tag=T_1]", "lcl|x_2 [gene=a] [locus_tag=T_1]"),
+        ("FBpp1 type=polypeptide; parent=FBgn01,FBtr1;", "FBpp2 parent=FBgn01,FBtr2;"),
+        ("TRINITY_DN1_c0_g1_i1.p1", "TRINITY_DN1_c0_g1_i2.p1"),
+        ("g1.t1", "g1.t2"),
+        ("FUN_01-T1", "FUN_01-T2"),
+        ("AT1G01010.1", "AT1G01010.2"),
+        ("sp|P12345-2|X_HUMAN", "sp|P12345|X_HUMAN"),
+        ("XP_1.1 kinase isoform X2 [Mus musculus]", "XP_2.1 kinase isoform X1 [Mus musculus]"),
+    ],
+)
+def test_the_longest_isoform_stays(tmp_path, short, long):
+    content = f">{short}\n{A}\n>other\n{C}\n>{long}\n{A}{B}\n"
+    genes = read(tmp_path, proteins=content)
+    assert proteins(genes) == {"other": C, long.split()[0]: A + B}
+    assert skipped(genes) == {short.split()[0]: "shorter isoform"}
+    first, other, second = column(read(tmp_path, proteins=content, isoforms="all"), "isoform_of")
+    assert first == second and first and not other
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("P1 gene:ENSG01", "P2 gene:ENSG011"),
+        ("a [gene=tnpA]", "b [gene=tnpA]"),
+        ("a gene=rpmG2", "b gene=rpmG2"),
+        ("a gene=unknown", "b gene=unknown"),
+        ("WP_1.1", "WP_1.2"),
+        ("fig|83333.1.peg.1", "fig|83333.1.peg.2"),
+        ("NP_1.1 cytochrome c isoform 1 [Yeast]", "NP_2.1 cytochrome c isoform 2 [Yeast]"),
+    ],
+)
+def test_paralogues_are_not_taken_for_isoforms(tmp_path, one, other):
+    assert column(read(tmp_path, proteins=f">{one}\n{A}\n>{other}\n{B}\n"), "protein") == [A, B]
+
+
+def test_a_tie_between_isoforms_does_not_depend_on_order(tmp_path):
+    records = [f">g1.t1\n{A}\n", f">g1.t2\n{B}\n"]
+    forward, backward = (read(tmp_path, proteins="".join(records[::step])) for step in (1, -1))
+    assert forward.table.num_rows == 1 and proteins(forward) == proteins(backward)
+
+
+def test_repeated_ids_are_made_unique_without_taking_another(tmp_path):
+    genes = read(tmp_path, proteins=f">x\n{A}\n>x\n{B}\n>x~2\n{C}\n")
+    assert proteins(genes) == {"x": A, "x~3": B, "x~2": C}
+    assert warned(genes, "x~3")
+
+
+def test_names_and_products_come_from_headers(tmp_path):
+    headers = [
+        "a [gene=sodA] [protein=dismutase [Mn]] [location=1..9]",
+        "b pep gene:G1 gene_symbol:TP53 description:tumor protein [Source:HGNC]",
+        "c Recombinase OS=Escherichia coli GN=recA",
+        "d # 1 # 90 # 1 # ID=1_1",
+    ]
+    genes = read(tmp_path, proteins="".join(f">{header}\n{A}\n" for header in headers))
+    assert column(genes, "name") == ["sodA", "TP53", "recA", None]
+    assert column(genes, "product") == ["dismutase [Mn]", "tumor protein", "Recombinase", None]
+
+
+def test_a_doubled_proteome_is_warned_of(tmp_path):
+    records = [f">p{seed}\n{protein(seed)}\n" for seed in range(30)]
+    assert not read(tmp_path, proteins="".join(records)).summary["warnings"]
+    assert warned(read(tmp_path, proteins="".join(records + records[:10])), "Likely duplicated")
+
+
+@pytest.mark.parametrize(
+    "content", [{"proteins": PROTEINS}, {"annotation": GFF3}], ids=["fasta", "gff3"]
+)
+def test_genes_survive_parquet_and_json(tmp_path, content):
+    genes = read(tmp_path, **content)
+    pq.write_table(genes.table, tmp_path / "genes.parquet")
+    assert pq.read_table(tmp_path / "genes.parquet").equals(genes.table)
+    assert json.loads(json.dumps(genes.summary)) == genes.summary
+    assert str(tmp_path) not in json.dumps(genes.summary)
+
+
+def test_exports_of_proteins_and_of_nothing(tmp_path):
+    for genes, expected in [
+        (read(tmp_path, proteins=PROTEINS), f">a first\n{A}\n>b\n{B}\n>c\n{C}\n"),
+        (Genes(GENE_SCHEMA.empty_table(), {}), ""),
+    ]:
+        write_proteins(genes, tmp_path / "out.faa")
+        write_gff3(genes, tmp_path / "out.gff3")
+        assert (tmp_path / "out.faa").read_text() == expected
+        assert (tmp_path / "out.gff3").read_text() == "##gff-version 3\n"
+
+
+def test_mistaken_calls(tmp_path):
+    with pytest.raises(DataError, match="no such file"):
+        ingest(proteins=tmp_path / "missing", settings=GeneSettings())
+    with pytest.raises(UsageError, match="go together"):
+        read(tmp_path, proteins=PROTEINS, annotation=GFF3)
+    with pytest.raises(UsageError, match="genetic_code is 7"):
+        GeneSettings(genetic_code=7)
+    with pytest.raises(UsageError, match="longest or all"):
+        GeneSettings(isoforms="first")
