@@ -265,6 +265,15 @@ def test_a_locus_line_whose_name_runs_into_its_length(tmp_path):
     }
 
 
+@pytest.mark.parametrize(
+    ("old", "new"), [(" ", "\xa0"), (" " * 21, "\t\t"), (" " * 21 + "/", "  /")]
+)
+def test_genbank_with_other_indents(tmp_path, old, new):
+    assert read(tmp_path, annotation=GENBANK.replace(old, new)) == read(
+        tmp_path, annotation=GENBANK
+    )
+
+
 def test_genbank_without_its_sequence(tmp_path):
     features = [
         f'CDS 1..123 /locus_tag="a" /translation="{A}"',
@@ -311,6 +320,7 @@ ONE_GENE = gff3(["c CDS 1 123 + 0 ID=a"])
         (GENBANK[:-40], None, "cut short"),
         (GENBANK[:-3] + GENBANK, None, "cut short"),
         (GENBANK.replace(" 420 bp", " 421 bp"), None, "says 421 bases"),
+        (GENBANK.replace("ORIGIN\n", ""), None, "without an ORIGIN"),
         (GENBANK.replace(" bp ", " aa "), None, "protein record"),
         (GENBANK.replace("1..123", "1...123"), None, "line 4: the location"),
         (GENBANK.replace("codon_start=1", "codon_start=0"), None, "codon_start"),

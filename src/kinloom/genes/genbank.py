@@ -100,6 +100,7 @@ def _read_record(text: Text, lines: Iterator[str], record: _Record) -> bool:
     feature = None
     feature_size = 0
     for line in lines:
+        line = line.replace("\xa0", " ")  # as copied from a web page
         if line == "//":
             return True
         if line.startswith("LOCUS"):
@@ -125,8 +126,10 @@ def _read_record(text: Text, lines: Iterator[str], record: _Record) -> bool:
                 record.version = words[0]
         elif section == "FEATURES":
             line = line.expandtabs()
-            if not line[: _QUALIFIER_COLUMN // 2].isspace():
+            if not (line[: _QUALIFIER_COLUMN // 2].isspace() or line.lstrip().startswith("/")):
                 kind, _, location = line.strip().partition(" ")
+                if kind.isdigit():
+                    raise text.fault("the sequence starts without an ORIGIN line. Add one.")
                 feature, feature_size = None, 0
                 if kind in ("CDS", "gene"):
                     feature = _Feature(kind, text.line_number, [location.strip()])
