@@ -3,12 +3,15 @@
 import importlib
 import logging
 import shutil
+import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
 from kinloom.assembly.job import Job
 from kinloom.assembly.settings import AssemblySettings
+from kinloom.errors import UsageError
+from kinloom.files import flush_to_disk
 from kinloom.parallel.world import World
 
 log = logging.getLogger(__name__)
@@ -43,3 +46,40 @@ def run_stage(
     module.run(Job(stage, libraries, work, settings, world, memory_mb))
     world.barrier()
     log.info("Finished %s in %.1f s", stage, time.monotonic() - started)
+
+
+def _make_work_folder(output: Path) -> Path:
+    """Inside the output folder, which is the one place that every rank is sure to see."""
+    try:
+        output.mkdir(parents=True, exist_ok=True)
+        return Path(tempfile.mkdtemp(prefix=".assembling-", dir=output))
+    except OSError as error:
+        raise UsageError(
+            f"{output}: cannot write results there ({error.strerror}). Give another folder."
+        ) from error
+
+
+def _publish(work: Path, output: Path) -> None:
+    for name in RESULTS:
+        flush_to_disk(work / STAGES[-1] / name)
+    for name in RESULTS:
+        (work / STAGES[-1] / name).replace(output / name)
+    log.info("Wrote %s in %s", ", ".join(RESULTS), output)
+
+
+def assemble(
+    libraries: Sequence[Sequence[Path]],
+    output: Path,
+    settings: AssemblySettings,
+    world: World,
+    memory_mb: int | None = None,
+) -> None:
+    """Run every stage and leave the RESULTS in `output`, whose other files are not touched."""
+    work = world.on_root(lambda: _make_work_folder(output))
+    try:
+        for stage in STAGES:
+            run_stage(stage, libraries, work, settings, world, memory_mb)
+        world.on_root(lambda: _publish(work, output))
+    finally:
+        if world.is_root:
+            shutil.rmtree(work, ignore_errors=True)

@@ -1,0 +1,133 @@
+"""Spells the layout as scaffolds of contigs, and adds what it leaves out of the graph."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from kinloom.assembly.layout import Chain, Gap, Layout, Passage, Patch, backwards
+from kinloom.assembly.tracing import STRAND, Index, trace
+from kinloom.assembly.unitigs import Unitigs
+from kinloom.assembly.walking import ARRIVED, Walk, Walker
+from kinloom.kernels.radix import offsets_of
+
+SHORTEST_GAP = 10
+# How far a contig's end is carried into a repeat that its walk could not cross.
+LONGEST_OVERHANG = 1000
+
+
+@dataclass
+class Contig:
+    bases: np.ndarray
+    paths: list[list[int]]  # through the graph; a patch lies between one and the next
+    depth: float
+    is_circle: bool = False
+
+
+@dataclass
+class Scaffold:
+    contigs: list[Contig] = field(default_factory=list)
+    gaps: list[int] = field(default_factory=list)
+
+
+def _spell(graph: Unitigs, paths: list[list[int]], patches: list[Patch], circle: bool) -> Contig:
+    """patches[i] follows paths[i]. A circle with a patch fewer than paths closes in the graph."""
+    pieces = []
+    skip = patches[-1].cut_after if len(patches) == len(paths) else circle * (graph.k - 1)
+    for index, path in enumerate(paths):
+        bases = graph.edges.spell(np.array(path), (graph.k - 1) * (np.arange(len(path)) > 0))
+        if index == len(patches):
+            pieces.append(bases[skip:])
+            break
+        patch = patches[index]
+        kept = len(bases) - patch.cut_before
+        # On a very short anchor, the patches on its two sides overlap.
+        pieces += [bases[skip:kept], patch.bases[max(0, skip - kept) :]]
+        skip = patch.cut_after + max(0, skip - kept - len(patch.bases))
+    strands = np.concatenate(paths)
+    depth = int(graph.edges.counts[strands >> 1].sum()) / int(graph.kmers[strands].sum())
+    return Contig(np.concatenate(pieces), paths, depth, circle)
+
+
+def _overhang(graph: Unitigs, walk: Walk | None) -> list[int]:
+    strands = walk.strands[: len(walk.strands) - (walk.outcome == ARRIVED)] if walk else []
+    return strands[: np.searchsorted(np.cumsum(graph.kmers[strands]), LONGEST_OVERHANG)]
+
+
+def _opened_at_gap(chain: Chain) -> Chain:
+    gaps = [index + 1 for index, join in enumerate(chain.joins) if isinstance(join, Gap)]
+    if not (chain.is_circle and gaps):
+        return chain
+    cut = gaps[0]
+    return Chain(
+        chain.anchors[cut:] + chain.anchors[:cut], chain.joins[cut:] + chain.joins[: cut - 1]
+    )
+
+
+def _scaffold_of(layout: Layout, chain: Chain, walks: dict[int, Walk]) -> Scaffold:
+    graph = layout.graph
+    chain = _opened_at_gap(chain)
+    first, last = chain.anchors[0], chain.anchors[-1]
+    scaffold = Scaffold()
+    paths: list[list[int]] = [[]]
+    patches: list[Patch] = []
+    if first ^ 1 not in layout.following:
+        paths[0] += backwards(_overhang(graph, walks.get(first ^ 1)))
+    for anchor, join in zip(chain.anchors, [*chain.joins, None], strict=False):
+        paths[-1].append(anchor)
+        if isinstance(join, Passage):
+            paths[-1] += join.strands
+        elif isinstance(join, Patch):
+            patches.append(join)
+            paths.append([])
+        elif isinstance(join, Gap):
+            scaffold.contigs.append(_spell(graph, paths, patches, False))
+            scaffold.gaps.append(max(SHORTEST_GAP, join.length))
+            paths, patches = [[]], []
+    if last not in layout.following:
+        paths[-1] += _overhang(graph, walks.get(last))
+    scaffold.contigs.append(_spell(graph, [p for p in paths if p], patches, chain.is_circle))
+    return scaffold
+
+
+def _strands_in_patches(layout: Layout, index: Index) -> np.ndarray:
+    """Strands that local assembly has spelt again, found by tracing windows along each patch."""
+    graph = layout.graph
+    pieces = [
+        np.concatenate([graph.sequence(source)[: -join.cut_before or None][-graph.k :], join.bases])
+        for source, (_, join) in layout.following.items()
+        if isinstance(join, Patch)
+    ]
+    offsets = offsets_of(np.array([len(piece) for piece in pieces], np.int64))
+    starts = np.arange(0, offsets[-1], graph.k)
+    lengths = np.minimum(offsets[np.searchsorted(offsets, starts, "right")] - starts, 2 * graph.k)
+    bases = np.concatenate([*pieces, np.zeros(graph.k, np.uint8)])
+    return trace(index, bases, starts, lengths).steps[:, STRAND]
+
+
+def _leftovers(layout: Layout, walker: Walker, used: np.ndarray) -> list[Scaffold]:
+    """Contigs of the unused unitigs, longest first, each carried on through other unused ones."""
+    graph = layout.graph
+    walks = walker.walks(np.repeat(~used, 2), layout.is_anchor)
+    is_used = used.tolist()
+    scaffolds = []
+    for edge in np.flatnonzero(~used).tolist():
+        if not is_used[edge]:
+            before, after = (_overhang(graph, walks.get(2 * edge + flip)) for flip in (1, 0))
+            path = [*backwards(before), 2 * edge, *after]
+            novel = sum(graph.kmers[strand] for strand in set(path) if not is_used[strand >> 1])
+            if 2 * novel >= graph.kmers[path].sum():
+                for strand in path:
+                    is_used[strand >> 1] = True
+                scaffolds.append(Scaffold([_spell(graph, [path], [], False)]))
+    return scaffolds
+
+
+def spell_layout(
+    layout: Layout, walks: dict[int, Walk], walker: Walker, index: Index
+) -> list[Scaffold]:
+    scaffolds = [_scaffold_of(layout, chain, walks) for chain in layout.chains()]
+    used = np.zeros(len(layout.graph), bool)
+    paths = (path for one in scaffolds for contig in one.contigs for path in contig.paths)
+    used[[strand >> 1 for path in paths for strand in path]] = True
+    used[_strands_in_patches(layout, index) >> 1] = True
+    return scaffolds + _leftovers(layout, walker, used)

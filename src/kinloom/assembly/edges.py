@@ -1,0 +1,107 @@
+"""The graph as a list of edges, each a path of k-mers spelt as one sequence.
+
+Vertices are implicit: they are the k-1 bases at an edge's ends. Edge e has the strands 2e, as
+stored, and 2e + 1, its reverse complement. Each rank holds some of the edges.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from kinloom.assembly.job import Job
+from kinloom.kernels.jit import kernel
+from kinloom.kernels.radix import offsets_of
+from kinloom.parallel.exchange import Route, exchange
+
+
+@kernel
+def _copy_pieces(
+    bases: np.ndarray, starts: np.ndarray, lengths: np.ndarray, flips: np.ndarray, out: np.ndarray
+) -> None:
+    end = 0
+    for piece in range(len(starts)):
+        length = lengths[piece]
+        source, target = bases[starts[piece] :], out[end:]
+        if flips[piece]:
+            for place in range(length):
+                target[place] = 3 - source[np.uint64(length - 1 - place)]
+        else:
+            for place in range(length):
+                target[place] = source[place]
+        end += length
+
+
+def join_pieces(
+    bases: np.ndarray, starts: np.ndarray, lengths: np.ndarray, flips: np.ndarray
+) -> np.ndarray:
+    """These pieces of `bases` in a row, reverse-complemented where `flips` is 1."""
+    out = np.empty(lengths.sum(), np.uint8)
+    _copy_pieces(bases, starts, lengths, flips, out)
+    return out
+
+
+def reverse_complement(bases: np.ndarray) -> np.ndarray:
+    return 3 - bases[::-1]
+
+
+@dataclass(frozen=True)
+class Edges:
+    bases: np.ndarray  # one byte each; A, C, G, T are 0 to 3
+    offsets: np.ndarray
+    counts: np.ndarray  # the sum of the counts of an edge's k-mers
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+    def spell(self, strands: np.ndarray, skips: np.ndarray | int = 0) -> np.ndarray:
+        """The bases of these strands in a row, each without its first `skips`."""
+        edges, flips = strands >> 1, strands & 1
+        starts = self.offsets[edges] + skips * (1 - flips)
+        return join_pieces(self.bases, starts, self.lengths[edges] - skips, flips)
+
+    def take(self, strands: np.ndarray) -> "Edges":
+        edges = strands >> 1
+        return Edges(self.spell(strands), offsets_of(self.lengths[edges]), self.counts[edges])
+
+    def send(self, route: Route) -> "Edges":
+        """The edges that arrive, in the order of `route.send`."""
+        if route.world.size == 1:
+            return self
+        lengths, counts = route.send(np.column_stack([self.lengths, self.counts])).T
+        ordered = self.take(2 * route.order)
+        bases, _ = exchange(route.world, ordered.bases, np.diff(ordered.offsets[route.offsets]))
+        return Edges(bases, offsets_of(lengths), counts.copy())
+
+    @staticmethod
+    def concatenate(parts: Sequence["Edges"]) -> "Edges":
+        none = np.empty(0, np.int64)
+        return Edges(
+            np.concatenate([none.astype(np.uint8), *(part.bases for part in parts)]),
+            offsets_of(np.concatenate([none, *(part.lengths for part in parts)])),
+            np.concatenate([none, *(part.counts for part in parts)]),
+        )
+
+    def save(self, job: Job, part: str = "all") -> None:
+        for name in ("bases", "offsets", "counts"):
+            np.save(job.folder / f"{job.world.rank}-{part}.{name}.npy", getattr(self, name))
+
+    @staticmethod
+    def load(folder: Path, share: int = 0, shares: int = 1) -> "Edges":
+        """An equal share of every part that a stage has saved."""
+        parts = []
+        for path in sorted(folder.glob("*.bases.npy")):
+            bases, offsets, counts = (
+                np.load(path.with_name(path.name.replace("bases", name)), mmap_mode="r")
+                for name in ("bases", "offsets", "counts")
+            )
+            first, end = (len(counts) * bound // shares for bound in (share, share + 1))
+            offsets = offsets[first : end + 1]
+            parts.append(Edges(bases[offsets[0] : offsets[-1]], offsets, counts[first:end]))
+        return Edges.concatenate(parts)

@@ -1,0 +1,138 @@
+"""Stage 2: choose k, count the k-mers, and keep the solid ones as runs.
+
+Bins are dealt to the ranks in groups. If a rank's supermers would not fit its memory budget, the
+reads are cut several times, each pass keeping a range of the groups.
+"""
+
+import dataclasses
+import logging
+import math
+from functools import partial
+
+import numpy as np
+
+from kinloom.assembly import supermers, survey
+from kinloom.assembly.counting import solid_runs
+from kinloom.assembly.edges import Edges
+from kinloom.assembly.job import Job, reject
+from kinloom.assembly.reads import Reads, in_rounds
+from kinloom.kernels.radix import bucket_order
+from kinloom.parallel.exchange import add_up, exchange
+from kinloom.progress import progress
+
+log = logging.getLogger(__name__)
+
+DEFAULT_MEMORY_MB = 2000
+MB_OUTSIDE_SUPERMERS = 250
+SUPERMER_BYTES_PER_GROUP = 1 << 21
+MOST_GROUPS_PER_RANK = 1024
+FORMAT_VERSION = 1
+
+Chunk = tuple[np.ndarray, np.ndarray]  # supermers in order of group, and each group's offset
+
+
+@dataclasses.dataclass(frozen=True)
+class Pass:
+    """A range of bins, cut into equal groups; each rank has `groups` consecutive ones."""
+
+    bins: tuple[int, int]
+    ranks: int
+    groups: int
+
+    def grouped(self, rows: np.ndarray) -> Chunk:
+        first, end = self.bins
+        count = self.ranks * self.groups
+        numbers = (supermers.bins_of(rows) - first) * count // (end - first)
+        order, offsets = bucket_order(numbers, count)
+        return rows.take(order, axis=0), offsets
+
+
+def plan_passes(job: Job, choices: survey.Choices) -> list[Pass]:
+    world = job.world
+    reads = job.facts("preprocess")
+    kmers = max(reads["kept_bases"] - reads["reads"] * (choices.k - 20), reads["kept_bases"] // 4)
+    size = kmers * choices.kept_fraction * supermers.bytes_per_kmer(choices.k) / world.size
+    budget = job.memory_mb or DEFAULT_MEMORY_MB
+    count = math.ceil(size / (max(budget - MB_OUTSIDE_SUPERMERS, budget / 4) * 2**20))
+    if count > 1:
+        log.info("Counting in %d passes, to stay within %d MB a rank", count, budget)
+    groups = max(4 * world.threads, math.ceil(size / count / SUPERMER_BYTES_PER_GROUP))
+    bounds = [(number << supermers.BIN_BITS) // count for number in range(count + 1)]
+    return [
+        Pass((bounds[number], bounds[number + 1]), world.size, min(groups, MOST_GROUPS_PER_RANK))
+        for number in range(count)
+    ]
+
+
+def _deliver(job: Job, plan: Pass, chunk: Chunk) -> list[Chunk]:
+    """Send each group to its rank. Returns a chunk from each rank, with this rank's groups."""
+    world = job.world
+    rows, offsets = chunk
+    sizes, _ = exchange(world, np.diff(offsets), np.full(world.size, plan.groups))
+    rows, _ = exchange(world, rows, np.diff(offsets[:: plan.groups]))
+    offsets = np.concatenate([[0], np.cumsum(sizes)])
+    return [(rows, offsets[source * plan.groups :]) for source in range(world.size)]
+
+
+def _gather_supermers(job: Job, choices: survey.Choices, plan: Pass) -> list[Chunk]:
+    def cut(reads: Reads) -> Chunk:
+        return plan.grouped(supermers.cut(reads, choices.k, plan.bins))
+
+    nothing = plan.grouped(np.empty((0, supermers.row_words(choices.k)), np.uint64))
+    chunks = []
+    for made in in_rounds(job, "Binning k-mers", choices.kept_fraction, cut):
+        for index in range(job.world.comm.allreduce(len(made), max)):
+            chunks += _deliver(job, plan, made[index] if index < len(made) else nothing)
+    return chunks
+
+
+def _count_pass(job: Job, choices: survey.Choices, plan: Pass, number: int) -> np.ndarray:
+    """Save this rank's runs. Returns twice its part of the spectrum."""
+    chunks = _gather_supermers(job, choices, plan)
+    groups = iter(range(plan.groups))
+    with progress("Counting k-mers", plan.groups) as advance:
+
+        def count(thread: int) -> np.ndarray:
+            spectrum = np.zeros(survey.HIGHEST_COUNT, np.int64)
+            runs = []
+            for group in groups:
+                rows = np.concatenate([rows[at[group] : at[group + 1]] for rows, at in chunks])
+                runs.append(solid_runs(rows, choices.k, choices.min_count, spectrum))
+                advance(1)
+            Edges.concatenate(runs).save(job, f"{number}-{thread}")
+            return spectrum
+
+        return np.sum(job.world.map(count, range(job.world.threads)), axis=0)
+
+
+def run(job: Job) -> None:
+    choices = survey.choose(job)
+    plans = plan_passes(job, choices)
+    doubled = sum(map(partial(_count_pass, job, choices), plans, range(len(plans))))
+    spectrum = add_up(job.world, doubled) // 2
+    peak = survey.find_peak(spectrum)
+    solid = int(spectrum[choices.min_count :].sum())
+    if not solid:
+        reject(
+            f"No {choices.k}-mer is seen {choices.min_count} times, so there is too little depth "
+            "to assemble. Check that these are all the reads, or lower k or min_count."
+        )
+    log.info(
+        "Kept %s of %s distinct k-mers; the genome has about %s bases, at a k-mer depth of %d",
+        *(f"{number:,}" for number in (solid, spectrum.sum(), peak.genome_size)),
+        peak.depth,
+    )
+    job.record(
+        {**dataclasses.asdict(choices), "depth": peak.depth, "genome_size": peak.genome_size}
+    )
+    counts = np.flatnonzero(spectrum)
+    job.record(
+        {
+            "format": FORMAT_VERSION,
+            "k": choices.k,
+            "min_count": choices.min_count,
+            "counts": counts.tolist(),
+            "distinct_kmers": spectrum[counts].tolist(),
+        },
+        "spectrum.json",
+    )

@@ -1,0 +1,162 @@
+"""Checks FASTQ records and finds the part of each read that is worth keeping."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kinloom.assembly.fastq import LONG_READS, NOT_FASTQ, Batch
+from kinloom.assembly.settings import LONGEST_READ
+from kinloom.errors import DataError
+from kinloom.kernels.hashing import mix
+from kinloom.kernels.jit import inline, kernel
+
+# The first bases of Illumina's TruSeq, Nextera and small-RNA adapters.
+ADAPTERS = ("AGATCGGAAGAGC", "CTGTCTCTTATAC", "TGGAATTCTCGGG")
+ADAPTER_BASES = len(ADAPTERS[0])
+SHORTEST_ADAPTER_AT_END = 6
+TAIL_QUALITY = ord("!") + 12
+SHORTEST_POLY_G = 10
+POLY_G_MISMATCH_PENALTY = 5
+
+UNKNOWN, NOT_A_BASE = 4, 5
+CODES = np.full(256, NOT_A_BASE, np.uint8)
+CODES[list(b"NRYSWKMBDHVnryswkmbdhv.")] = UNKNOWN
+CODES[list(b"ACGTacgt")] = [0, 1, 2, 3] * 2
+TRUSEQ, NEXTERA, SMALL_RNA = (
+    int(adapter.translate(str.maketrans("ACGT", "0123")), 4) for adapter in ADAPTERS
+)
+
+NO_FAULT, NO_AT_SIGN, NO_PLUS_SIGN, TOO_LONG, UNEQUAL_LINES, BAD_LETTER = range(6)
+FAULTS = {  # the line of the record, and what is wrong with it
+    NO_AT_SIGN: (0, NOT_FASTQ),
+    NO_PLUS_SIGN: (2, NOT_FASTQ.replace("@", "+")),
+    TOO_LONG: (1, LONG_READS),
+    UNEQUAL_LINES: (
+        3,
+        "the qualities and the sequence differ in length, so the file is damaged or cut short. "
+        "Copy or download it again.",
+    ),
+    BAD_LETTER: (1, "the sequence has a character that is no DNA base. Check the file."),
+}
+START, LENGTH, FULL_LENGTH, NAME_HASH = range(4)
+
+
+@inline
+def _without_return(text: np.ndarray, end: int) -> int:
+    return end - 1 if text[end - 1] == ord("\r") else end
+
+
+@inline
+def _name_hash(text: np.ndarray, start: int) -> np.uint64:
+    """Equal for mates: it leaves out the comment, and a last digit of 1, 2 or 3."""
+    end = start
+    while text[end] > ord(" "):
+        end += 1
+    if ord("1") <= text[end - 1] <= ord("3"):
+        end -= 1
+    value = np.uint64(0)
+    for place in range(start, end):
+        value = value * np.uint64(0x100000001B3) + np.uint64(text[place])
+    return mix(value)
+
+
+@inline
+def _before_poor_tail(text: np.ndarray, qualities: int, length: int) -> int:
+    """Cut where the summed shortfall in quality, from the end, is greatest."""
+    shortfall = greatest = 0
+    for place in range(length - 1, -1, -1):
+        shortfall += TAIL_QUALITY - text[qualities + place]
+        if shortfall < 0:
+            break
+        if shortfall > greatest:
+            greatest, length = shortfall, place
+    return length
+
+
+@inline
+def _before_poly_g(text: np.ndarray, start: int, length: int) -> int:
+    """Two-colour instruments read G once the signal has gone."""
+    score, best = 0, SHORTEST_POLY_G - 1
+    for place in range(length - 1, -1, -1):
+        score += 1 if CODES[text[start + place]] == 2 else -POLY_G_MISMATCH_PENALTY
+        if score < -POLY_G_MISMATCH_PENALTY:
+            break
+        if score > best:
+            best, length = score, place
+    return length
+
+
+@inline
+def _ends_as_adapter(recent: int, bases: int) -> bool:
+    tail = recent & ((1 << 2 * bases) - 1)
+    unseen = 2 * (ADAPTER_BASES - bases)
+    return (tail == TRUSEQ >> unseen) | (tail == NEXTERA >> unseen) | (tail == SMALL_RNA >> unseen)
+
+
+@kernel
+def _find_spans(
+    text: np.ndarray, line_ends: np.ndarray, trim: bool, spans: np.ndarray
+) -> tuple[int, int]:
+    """Fill a row of `spans` for each record. Returns the first fault and its record."""
+    for record in range(len(spans)):
+        line = 4 * record
+        name = line_ends[line - 1] + 1 if record else 0
+        start, qualities = line_ends[line] + 1, line_ends[line + 2] + 1
+        length = _without_return(text, line_ends[line + 1]) - start
+        if text[name] != ord("@"):
+            return NO_AT_SIGN, record
+        if length > LONGEST_READ:
+            return TOO_LONG, record
+        if text[line_ends[line + 1] + 1] != ord("+"):
+            return NO_PLUS_SIGN, record
+        if _without_return(text, line_ends[line + 3]) - qualities != length:
+            return UNEQUAL_LINES, record
+        spans[record, FULL_LENGTH] = length
+        spans[record, NAME_HASH] = _name_hash(text, name)
+        if trim:
+            length = _before_poly_g(text, start, _before_poor_tail(text, qualities, length))
+
+        # Keep the longest stretch of known bases that lies before any adapter.
+        recent = stretch = best_start = best_length = 0
+        for place in range(length):
+            code = np.int64(CODES[text[np.uint64(start + place)]])
+            recent = recent << 2 | code
+            if code >= UNKNOWN:
+                if code == NOT_A_BASE:
+                    return BAD_LETTER, record
+                if place - stretch > best_length:
+                    best_start, best_length = stretch, place - stretch
+                stretch = place + 1
+            elif _ends_as_adapter(recent, ADAPTER_BASES) and trim:
+                if place + 1 - stretch >= ADAPTER_BASES:
+                    length, recent = place + 1 - ADAPTER_BASES, 0
+                    break
+        if trim:
+            for bases in range(min(ADAPTER_BASES, length), SHORTEST_ADAPTER_AT_END - 1, -1):
+                if _ends_as_adapter(recent, bases):
+                    length -= bases
+                    break
+        if length - stretch > best_length:
+            best_start, best_length = stretch, length - stretch
+        spans[record, START] = start + best_start
+        spans[record, LENGTH] = best_length
+    return NO_FAULT, 0
+
+
+@dataclass(frozen=True)
+class Spans:
+    """For each record: where its kept bases start in the text, how many, and of how many."""
+
+    starts: np.ndarray
+    lengths: np.ndarray
+    full_lengths: np.ndarray
+    name_hashes: np.ndarray
+
+
+def find_spans(batch: Batch, trim: bool) -> Spans:
+    spans = np.empty((len(batch), 4), np.int64)
+    fault, record = _find_spans(batch.text, batch.line_ends, trim, spans)
+    if fault:
+        line, message = FAULTS[fault]
+        raise DataError(f"{batch.place(record, line)}: {message}")
+    return Spans(*spans.T)

@@ -1,0 +1,29 @@
+"""Connected components, by union-find."""
+
+import numpy as np
+
+from kinloom.kernels.jit import inline, kernel
+
+
+@inline
+def _root(parents: np.ndarray, vertex: int) -> int:
+    while parents[vertex] != vertex:
+        parents[vertex] = parents[parents[vertex]]
+        vertex = parents[vertex]
+    return vertex
+
+
+@kernel
+def _unite(sources: np.ndarray, targets: np.ndarray, parents: np.ndarray) -> None:
+    for edge in range(len(sources)):
+        one, other = _root(parents, sources[edge]), _root(parents, targets[edge])
+        parents[max(one, other)] = min(one, other)
+    for vertex in range(len(parents)):
+        parents[vertex] = parents[parents[vertex]]  # parents are lower, so already final
+
+
+def components(vertices: int, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """For each vertex of an undirected graph, the lowest vertex of its component."""
+    labels = np.arange(vertices)
+    _unite(np.ascontiguousarray(sources, np.int64), np.ascontiguousarray(targets, np.int64), labels)
+    return labels
