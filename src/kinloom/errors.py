@@ -18,7 +18,11 @@ class DataError(KinloomError):
 
 
 class ToolError(KinloomError):
-    """An outside program is missing or has failed."""
+    """An outside program has failed."""
+
+
+class MissingToolError(KinloomError):
+    """An outside program is not installed, so trying again is pointless."""
 
 
 class StoreError(KinloomError):

@@ -1,6 +1,7 @@
 """Options that several subcommands share."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Literal
 
 import typer
 
@@ -10,4 +11,15 @@ Threads = Annotated[
 ]
 Ranks = Annotated[
     int | None, typer.Option(min=1, help="Stop unless the job has exactly this many MPI ranks.")
+]
+Balance = Annotated[
+    Literal["dynamic", "static"],
+    typer.Option(help="Hand out blocks on request, or split them evenly beforehand."),
+]
+BlockResidues = Annotated[
+    int | None, typer.Option(min=1, help="Query residues per block.  [default: by engine]")
+]
+ConfigFiles = Annotated[
+    list[Path] | None,
+    typer.Option("--configfile", help="The project's config.  [default: config/config.yaml]"),
 ]

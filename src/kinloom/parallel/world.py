@@ -69,7 +69,7 @@ class World:
 
     @contextmanager
     def failing_together(self) -> Iterator[None]:
-        """Raise on every rank if the block, which must not communicate, raises on any."""
+        """Raise on every rank if the block raises on any. It must leave no rank waiting."""
         failure = None
         try:
             yield

@@ -57,11 +57,11 @@ class Engine(Protocol):
     symmetric: bool
     # One search uses all the threads of a rank. Otherwise each thread is a worker of its own.
     threaded: bool
-    # Query residues in a block, and most target residues in a shard.
+    # Query residues in a block against a full shard, and the target residues in such a shard.
     block_residues: int
     shard_residues: int
 
     def version(self) -> str:
-        """Changes whenever results may. Raises ToolError, with a remedy, if the tool is missing."""
+        """Changes whenever results may. Raises MissingToolError, as `prepare` does."""
 
     def prepare(self, targets: Sequences, cutoff: Cutoff, threads: int) -> Database: ...

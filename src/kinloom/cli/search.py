@@ -1,0 +1,57 @@
+"""`kinloom search`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kinloom.cli.options import Balance, BlockResidues, Ranks, Threads
+from kinloom.errors import UsageError
+from kinloom.search.settings import EngineName, SearchSettings, Sensitivity
+
+
+def search(
+    query: Annotated[
+        Path, typer.Option("-q", "--query", exists=True, dir_okay=False, help="Queries, as FASTA.")
+    ],
+    database: Annotated[
+        Path,
+        typer.Option("-d", "--database", exists=True, dir_okay=False, help="Targets, as FASTA."),
+    ],
+    output: Annotated[
+        Path, typer.Option("-o", "--output", dir_okay=False, help="Hits, as BLAST -outfmt 6.")
+    ],
+    engine: Annotated[EngineName, typer.Option(help="The search program.")] = SearchSettings.engine,
+    evalue: Annotated[float, typer.Option(help="Largest E-value.")] = SearchSettings.evalue,
+    sensitivity: Annotated[
+        Sensitivity, typer.Option(help="For the engines builtin and diamond.")
+    ] = SearchSettings.sensitivity,
+    command: Annotated[
+        str | None,
+        typer.Option(help="For the engine `command`; may use {targets}, {evalue} and {dbsize}."),
+    ] = None,
+    threads: Threads = None,
+    ranks: Ranks = None,
+    balance: Balance = "dynamic",
+    block_residues: BlockResidues = None,
+    stats: Annotated[
+        Path | None, typer.Option(dir_okay=False, help="Write each worker's share here, as JSON.")
+    ] = None,
+) -> None:
+    """Search one FASTA file against another. Also runs under mpiexec."""
+    from kinloom.parallel.world import start
+    from kinloom.search.standalone import search_files
+
+    settings = SearchSettings(engine, evalue, sensitivity, command)
+    for written in filter(None, (output, stats)):
+        if written.exists() and (written.samefile(query) or written.samefile(database)):
+            raise UsageError(f"{written} is also an input; choose another name for the output")
+        if written.is_symlink() or (written.exists() and not written.is_file()):
+            raise UsageError(f"{written} is a link, pipe or device; name a regular file")
+    world = start(threads, ranks)
+    record = search_files(
+        world, query, database, output, settings, balance=balance, block_residues=block_residues
+    )
+    if stats and world.is_root:
+        stats.write_text(json.dumps(record.as_json()))

@@ -1,0 +1,235 @@
+"""The task farm: a master hands out tasks on request, and one writer takes the results.
+
+After Jackson and Hatcher's dynamic load balancing of BLAST. The master and the writer are
+mostly sleeping threads of rank 0, so every core of the job works.
+"""
+
+import heapq
+import logging
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from queue import Empty, Queue
+from typing import Any, Generic, Literal, Protocol, TypeVar
+
+from kinloom.errors import ToolError
+from kinloom.parallel.crew import Crew, Order, Reply
+from kinloom.parallel.record import Record, Worker
+from kinloom.parallel.world import LONGEST_NAP_SECONDS, MPI, World, node_name, wait
+from kinloom.progress import Advance, progress
+
+log = logging.getLogger(__name__)
+
+Balance = Literal["dynamic", "static"]
+
+ATTEMPTS = 3
+
+
+class Task(Protocol):
+    @property
+    def cost(self) -> float: ...
+
+    @property
+    def residues(self) -> int: ...
+
+    @property
+    def shared(self) -> Callable[[], Any]:
+        """Loads what several tasks need. Tasks that share it return the same object."""
+
+    def payload(self) -> Any: ...
+
+
+AnyTask = TypeVar("AnyTask", bound=Task)
+Collect = Callable[[list[tuple[AnyTask, Any]]], None]
+
+
+def run_farm(
+    world: World,
+    tasks: Sequence[AnyTask],
+    *,
+    prepare: Callable[[Any], Any],
+    work: Callable[[Any, Any], Any],
+    collect: Collect[AnyTask],
+    workers: int,
+    balance: Balance,
+    label: str,
+) -> Record:
+    """Run `work(prepare(task.shared()), task.payload())` for rank 0's tasks, in their order.
+
+    Every rank calls this and brings `workers` workers. `collect` runs on rank 0 with whatever
+    has finished since its last call. A task that raises ToolError is tried again; when the farm
+    gives up, results already under way are still collected.
+    """
+    places = world.comm.allgather([(node_name(), world.rank)] * workers)
+    record = Record(balance, [Worker(*place) for rank in places for place in rank])
+    crew = Crew(prepare, work)
+    with world.failing_together():
+        if world.is_root:
+            with progress(label, sum(task.cost for task in tasks)) as advance:
+                _Master(world, crew, tasks, record, _Writer(collect, len(record.workers))).run(
+                    advance
+                )
+        else:
+            _relay(world, crew, workers)
+    return record
+
+
+def _receive(world: World) -> list[Any]:
+    # The first probe may only set the library's progress engine going.
+    message = world.comm.improbe() or world.comm.improbe()
+    return [message.recv()] if message else []
+
+
+def _relay(world: World, crew: Crew, workers: int) -> None:
+    """Pass orders from the master to this rank's crew, and replies back, until told to stop."""
+    busy, waiting_since = 0, time.monotonic()
+    while True:
+        for order in _receive(world):
+            if order is None:
+                return
+            crew.start(order)
+            busy += 1
+        nap = min((time.monotonic() - waiting_since) / 8, LONGEST_NAP_SECONDS)
+        with suppress(Empty):
+            reply = crew.replies.get(timeout=None if busy == workers else nap)
+            wait(world.comm.isend(reply, dest=0))
+            busy, waiting_since = busy - 1, time.monotonic()
+
+
+class _Writer(Generic[AnyTask]):
+    """Collects on a thread of its own, so that a slow disk does not hold up the master."""
+
+    def __init__(self, collect: Collect[AnyTask], backlog: int) -> None:
+        self.error: Exception | None = None
+        self._collect = collect
+        self._queue: Queue[tuple[AnyTask, Any] | None] = Queue(2 * backlog)
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
+
+    def put(self, task: AnyTask, result: Any) -> None:
+        self._queue.put((task, result))
+
+    def finish(self) -> None:
+        self._queue.put(None)
+        self._thread.join()
+
+    def _run(self) -> None:
+        while True:
+            arrived = [self._queue.get()]
+            arrived += [self._queue.get() for _ in range(self._queue.qsize())]
+            finished = [item for item in arrived if item]
+            try:
+                if finished and not self.error:
+                    self._collect(finished)
+            except Exception as error:
+                self.error = error
+            if arrived[-1] is None:
+                return
+
+
+def _split_evenly(tasks: Sequence[Task], workers: int) -> list[deque[int]]:
+    shares: list[list[int]] = [[] for _ in range(workers)]
+    loads = [(0.0, worker) for worker in range(workers)]
+    for number in sorted(range(len(tasks)), key=lambda number: -tasks[number].cost):
+        load, worker = loads[0]
+        heapq.heapreplace(loads, (load + tasks[number].cost, worker))
+        shares[worker].append(number)
+    return [deque(sorted(share)) for share in shares]
+
+
+class _Master(Generic[AnyTask]):
+    def __init__(
+        self,
+        world: World,
+        crew: Crew,
+        tasks: Sequence[AnyTask],
+        record: Record,
+        writer: _Writer[AnyTask],
+    ) -> None:
+        self.world, self.crew, self.tasks = world, crew, tasks
+        self.record, self.writer = record, writer
+        count = len(record.workers)
+        one_queue_for_all = [deque(range(len(tasks)))] * count
+        self.queues = (
+            _split_evenly(tasks, count) if record.balance == "static" else one_queue_for_all
+        )
+        # Every rank's first worker comes before any second one, to spread a short job over nodes.
+        ranks = [worker.rank for worker in record.workers]
+        self.idle = sorted(range(count), key=lambda worker: worker - ranks.index(ranks[worker]))
+        self.held: dict[int, Callable[[], Any]] = {}
+        self.loaded: tuple[Callable[[], Any] | None, Any] = None, None
+        self.posted: list[MPI.Request] = []
+        self.failures: Counter[int] = Counter()
+        self.error: Exception | None = None
+        self.started = time.monotonic()
+
+    def run(self, advance: Advance) -> None:
+        self._hand_out()
+        while len(self.idle) < len(self.queues):
+            for reply in self._replies():
+                self._settle(reply, advance)
+                self._hand_out()
+        self.record.seconds = time.monotonic() - self.started
+        for rank in range(1, self.world.size):
+            self._post(None, rank)
+        for request in self.posted:
+            wait(request)
+        self.writer.finish()
+        if error := self.error or self.writer.error:
+            raise error
+
+    def _replies(self) -> list[Reply]:
+        self.posted = [request for request in self.posted if not request.Test()]
+        replies = _receive(self.world)
+        nap = None if self.world.size == 1 else 0 if replies or self.posted else LONGEST_NAP_SECONDS
+        with suppress(Empty):
+            replies.append(self.crew.replies.get(timeout=nap))
+        return replies
+
+    def _hand_out(self) -> None:
+        for worker in list(self.idle):
+            if self.queues[worker] and not (self.error or self.writer.error):
+                self.idle.remove(worker)
+                self._send(worker, self.queues[worker].popleft())
+
+    def _send(self, worker: int, number: int) -> None:
+        task, rank = self.tasks[number], self.record.workers[worker].rank
+        shared = None
+        if self.held.get(rank) is not task.shared:
+            if self.loaded[0] is not task.shared:
+                self.loaded = task.shared, task.shared()
+            self.held[rank], shared = task.shared, self.loaded[1]
+        order = Order(worker, number, task.payload(), shared)
+        if rank == 0:
+            self.crew.start(order)
+        else:
+            self._post(order, rank)
+
+    def _post(self, order: Order | None, rank: int) -> None:
+        # Never wait here: the rank may itself be waiting to deliver a reply.
+        self.posted.append(self.world.comm.isend(order, dest=rank))
+
+    def _settle(self, reply: Reply, advance: Advance) -> None:
+        task, worker = self.tasks[reply.task], self.record.workers[reply.worker]
+        # Last in line, so that a failed task goes to another worker if one is free.
+        self.idle.append(reply.worker)
+        worker.busy_seconds += reply.seconds
+        if reply.error is None:
+            ended = time.monotonic() - self.started
+            worker.blocks += 1
+            worker.residues += task.residues
+            worker.timeline.append((round(ended - reply.seconds, 3), round(ended, 3)))
+            self.writer.put(task, reply.result)
+            advance(task.cost)
+            return
+        self.failures[reply.task] += 1
+        if isinstance(reply.error, ToolError) and self.failures[reply.task] < ATTEMPTS:
+            log.warning(
+                "A block failed on %s and will be tried again: %s", worker.node, reply.error
+            )
+            self.record.retries += 1
+            self.queues[reply.worker].appendleft(reply.task)
+        else:
+            self.error = self.error or reply.error

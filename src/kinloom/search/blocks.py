@@ -1,0 +1,122 @@
+"""Cutting search work into target shards and query blocks.
+
+The cut ignores the number of workers. BLAST's heuristics shift slightly with a query's
+neighbours in its batch, so only equal blocks give equal results on any number of ranks.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinloom.search.engine import Engine
+from kinloom.search.hits import Numbers
+from kinloom.search.sequences import Sequences
+
+# A block grows as its shard shrinks, up to this many times the engine's usual residues.
+MOST_GROWTH = 8
+# Towards the end no block takes over a third of what is left, so workers finish together even
+# if one runs at half speed. None shrinks below this share of the usual residues.
+TAIL_SHARE = 1 / 3
+LEAST_SHARE = 1 / 4
+
+
+@dataclass(frozen=True, eq=False)
+class Shard:
+    sequences: Sequences
+    numbers: Numbers
+
+    def __call__(self) -> tuple[Numbers, Sequences]:
+        return self.numbers, self.sequences.take(self.numbers)
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    sequences: Sequences
+    numbers: Numbers
+    shared: Shard
+    residues: int
+    cost: float  # query residues times target residues
+
+    def payload(self) -> tuple[Numbers, Sequences]:
+        return self.numbers, self.sequences.take(self.numbers)
+
+
+def _shards(targets: Sequences, numbers: Numbers, most_residues: int) -> list[Shard]:
+    ends = np.cumsum(targets.lengths[numbers])
+    count = -(-int(ends[-1]) // most_residues)
+    cuts = np.searchsorted(ends, np.arange(1, count) * ends[-1] / count, "right")
+    return [Shard(targets, part) for part in np.split(numbers, cuts) if len(part)]
+
+
+def _target_residues(numbers: Numbers, shard: Shard, both_ways: bool) -> NDArray[np.int64]:
+    """How much of the shard each query meets."""
+    ends = np.cumsum(np.append(0, shard.sequences.lengths[shard.numbers]))
+    if both_ways:
+        return ends[np.searchsorted(shard.numbers, numbers, "right")]
+    return np.full(len(numbers), ends[-1])
+
+
+def _strips(
+    targets: Sequences,
+    rectangles: Iterable[tuple[Numbers, Numbers]],
+    engine: Engine,
+    both_ways: bool,
+) -> Iterator[tuple[Numbers, Shard]]:
+    for query_numbers, target_numbers in rectangles:
+        if both_ways:
+            target_numbers = target_numbers[target_numbers <= query_numbers[-1]]
+        if len(target_numbers):
+            for shard in _shards(targets, target_numbers, engine.shard_residues):
+                first = np.searchsorted(query_numbers, shard.numbers[0]) if both_ways else 0
+                yield query_numbers[first:], shard
+
+
+def plan_blocks(
+    queries: Sequences,
+    targets: Sequences,
+    rectangles: Iterable[tuple[Numbers, Numbers]],
+    engine: Engine,
+    *,
+    both_ways: bool,
+    block_residues: int | None = None,
+) -> list[Block]:
+    """Cover each rectangle of ascending query and target numbers, costliest work first.
+
+    With `both_ways`, queries and targets are one set, and a query meets only the targets whose
+    number is at most its own. `block_residues` overrides the size that the engine asks for.
+    """
+    lengths = queries.lengths
+
+    def costs(numbers: Numbers, shard: Shard) -> NDArray[np.float64]:
+        return lengths[numbers] * _target_residues(numbers, shard, both_ways).astype(float)
+
+    strips = [
+        (costs(*strip).sum(), *strip) for strip in _strips(targets, rectangles, engine, both_ways)
+    ]
+    strips.sort(key=lambda strip: -strip[0])
+    left = sum(cost for cost, *_ in strips)
+    usual = block_residues or engine.block_residues
+    most_residues = block_residues or usual * MOST_GROWTH
+    most_cost = np.inf if block_residues else usual * engine.shard_residues
+    least_residues = min(usual, engine.block_residues * LEAST_SHARE)
+
+    blocks = []
+    for _, numbers, shard in strips:
+        residues_before = np.cumsum(np.append(0, lengths[numbers]))
+        cost_before = np.cumsum(np.append(0, costs(numbers, shard)))
+        strip_blocks, start = [], 0
+        while start < len(numbers):
+            residues, cost = residues_before[start], cost_before[start]
+            by_cost = np.searchsorted(cost_before, cost + min(most_cost, left * TAIL_SHARE))
+            least, most = np.searchsorted(
+                residues_before, [residues + least_residues, residues + most_residues]
+            )
+            end = min(max(by_cost, least), most, len(numbers))
+            size = int(residues_before[end] - residues), float(cost_before[end] - cost)
+            strip_blocks.append(Block(queries, numbers[start:end], shard, *size))
+            left -= size[1]
+            start = int(end)
+        blocks += sorted(strip_blocks, key=lambda block: -block.cost)
+    return blocks

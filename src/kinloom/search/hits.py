@@ -1,0 +1,75 @@
+"""Operations on tables of hits."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinloom.search.engine import HIT_COLUMNS, Hits
+
+Numbers = NDArray[np.integer]
+
+SMALLEST_EVALUE = 1e-180  # BLAST prints anything below as 0.0
+
+
+def no_hits() -> Hits:
+    return {name: np.empty(0, kind) for name, kind in HIT_COLUMNS.items()}
+
+
+def take(hits: Hits, rows: np.ndarray | slice) -> Hits:
+    return {name: column[rows] for name, column in hits.items()}
+
+
+def concatenate(parts: Iterable[Hits]) -> Hits:
+    tables = [no_hits(), *parts]
+    return {name: np.concatenate([table[name] for table in tables]) for name in HIT_COLUMNS}
+
+
+def renumber(hits: Hits, queries: Numbers, targets: Numbers) -> Hits:
+    return hits | {
+        "query": queries[hits["query"]].astype(np.int32),
+        "target": targets[hits["target"]].astype(np.int32),
+    }
+
+
+class Copies:
+    """The genes that carry each distinct sequence."""
+
+    def __init__(self, sequence_of_gene: Numbers) -> None:
+        self._genes = np.argsort(sequence_of_gene, kind="stable").astype(np.int32)
+        self._counts = np.bincount(sequence_of_gene)
+        self._first = np.cumsum(self._counts) - self._counts
+
+    def expand(self, hits: Hits, column: str) -> Hits:
+        """Replace the sequences in `column` with genes, repeating a row for each."""
+        counts = self._counts[hits[column]]
+        rows = np.repeat(np.arange(len(counts)), counts)
+        shift = self._first[hits[column]] - (np.cumsum(counts) - counts)
+        return take(hits, rows) | {column: self._genes[np.arange(len(rows)) + shift[rows]]}
+
+
+def pack(high: Numbers, low: Numbers) -> NDArray[np.int64]:
+    return high.astype(np.int64) << 32 | low
+
+
+def _weakness(hits: Hits) -> NDArray[np.int64]:
+    """32 bits that order by E-value, and by score among E-values that print as zero."""
+    # Non-negative floats order as their bit patterns do.
+    by_evalue = (1 << 31) + (hits["evalue"].view(np.int64) >> 32)
+    by_score = np.iinfo(np.int32).max - np.maximum(hits["bitscore"], 0).view(np.int32)
+    return np.where(hits["evalue"] < SMALLEST_EVALUE, by_score, by_evalue)
+
+
+def in_report_order(hits: Hits) -> Hits:
+    """Queries in order, each with its best targets first, and a pair's best alignment first."""
+    pair = pack(hits["query"], hits["target"])
+    weakness = _weakness(hits)
+    rows = np.argsort(pair)
+    opens_pair = np.diff(pair[rows], prepend=-1) != 0
+    # Few pairs have several alignments, so only those pay for the full comparison.
+    several = ~opens_pair | np.append(~opens_pair[1:], False)[: len(rows)]
+    tied = rows[several]
+    keys = [column[tied] for column in reversed(hits.values())]
+    rows[several] = tied[np.lexsort((*keys, weakness[tied], pair[tied]))]
+    best = weakness[rows[opens_pair]][np.cumsum(opens_pair) - 1]
+    return take(hits, rows[np.argsort(pack(hits["query"][rows], best), kind="stable")])

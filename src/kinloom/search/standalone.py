@@ -1,0 +1,139 @@
+"""One FASTA file against another, without a store."""
+
+import logging
+import pickle
+import tempfile
+from collections import defaultdict
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from kinloom.errors import DataError
+from kinloom.files import atomic
+from kinloom.genes.fasta import read_fasta
+from kinloom.parallel.farm import Balance
+from kinloom.parallel.record import Record
+from kinloom.parallel.world import World
+from kinloom.search.blocks import Block, plan_blocks
+from kinloom.search.driver import search_blocks
+from kinloom.search.engine import Cutoff, Hits
+from kinloom.search.hits import Copies, concatenate, take
+from kinloom.search.sequences import Sequences
+from kinloom.search.settings import SearchSettings
+from kinloom.search.tabular import TabularFormat
+
+log = logging.getLogger(__name__)
+
+# Hits wait on disk in bins of consecutive queries, and are sorted a bin at a time.
+QUERIES_PER_BIN = 2048
+
+
+@dataclass(frozen=True)
+class _Side:
+    ids: list[str]
+    alphabet: str
+    residues: int
+    distinct: Sequences
+    copies: Copies
+
+    @classmethod
+    def read(cls, path: Path) -> "_Side":
+        fasta = read_fasta(path)
+        numbers: dict[bytes, int] = {}
+        of_gene = [numbers.setdefault(sequence, len(numbers)) for sequence in fasta.sequences]
+        residues = sum(map(len, fasta.sequences))
+        log.info("%s: %d sequences, %d distinct", path, len(of_gene), len(numbers))
+        distinct = Sequences.of(list(numbers))
+        return cls(fasta.ids, fasta.alphabet, residues, distinct, Copies(np.array(of_gene)))
+
+
+class _Bins:
+    def __init__(self, queries: _Side, targets: _Side, folder: Path) -> None:
+        self._queries, self._targets, self._folder = queries, targets, folder
+        self._pieces: dict[int, int] = defaultdict(int)
+
+    def add(self, finished: list[tuple[Block, Hits]]) -> None:
+        for _, found in finished:
+            hits = self._queries.copies.expand(found, "query")
+            bins = hits["query"] // QUERIES_PER_BIN
+            order = np.argsort(bins, kind="stable")
+            for rows in np.split(order, np.flatnonzero(np.diff(bins[order])) + 1):
+                if len(rows):
+                    number = int(bins[rows[0]])
+                    self._pieces[number] += 1
+                    with (self._folder / str(number)).open("ab") as file:
+                        pickle.dump(take(hits, rows), file)
+
+    def write(self, output: Path, world: World) -> None:
+        tabular = TabularFormat(self._queries.ids, self._targets.ids)
+
+        def spell(number: int) -> list[bytes]:
+            with (self._folder / str(number)).open("rb") as file:
+                hits = concatenate(pickle.load(file) for _ in range(self._pieces[number]))
+            return list(tabular.chunks(self._targets.copies.expand(hits, "target")))
+
+        numbers = sorted(self._pieces)
+        with output.open("wb") as file:
+            for start in range(0, len(numbers), world.threads):
+                for chunks in world.map(spell, numbers[start : start + world.threads]):
+                    file.writelines(chunks)
+
+
+def search_files(
+    world: World,
+    query_file: Path,
+    target_file: Path,
+    output: Path,
+    settings: SearchSettings,
+    *,
+    balance: Balance = "dynamic",
+    block_residues: int | None = None,
+) -> Record:
+    """Write the hits as -outfmt 6, with E-values for a database the size of `target_file`."""
+    blocks: list[Block] = []
+    with ExitStack() as cleanup:
+        with world.failing_together():
+            if world.is_root:
+                # Opened first, so that a folder that cannot be written costs no search.
+                draft = cleanup.enter_context(atomic(output))
+                draft.touch()
+                scratch = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="kinloom-"))
+                same_file = query_file.samefile(target_file)
+                queries = _Side.read(query_file)
+                targets = queries if same_file else _Side.read(target_file)
+                if queries.alphabet != targets.alphabet:
+                    raise DataError(
+                        f"{query_file} holds {queries.alphabet} sequences but {target_file} "
+                        f"{targets.alphabet} ones; give two files of one kind"
+                    )
+                bins = _Bins(queries, targets, Path(scratch))
+        nucleotide, size, same_file = world.on_root(
+            lambda: (targets.alphabet == "nucleotide", targets.residues, same_file)
+        )
+        with world.failing_together():
+            engine = settings.make_engine(nucleotide)
+        both_ways = engine.symmetric and same_file
+        if world.is_root:
+            everything = np.arange(len(queries.distinct)), np.arange(len(targets.distinct))
+            blocks = plan_blocks(
+                queries.distinct,
+                targets.distinct,
+                [everything],
+                engine,
+                both_ways=both_ways,
+                block_residues=block_residues,
+            )
+        record = search_blocks(
+            world,
+            engine,
+            Cutoff(settings.evalue, size),
+            blocks,
+            both_ways=both_ways,
+            encode=lambda hits: hits,
+            collect=lambda finished: bins.add(finished),
+            balance=balance,
+        )
+        world.on_root(lambda: bins.write(draft, world))
+    return record
