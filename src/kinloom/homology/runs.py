@@ -1,0 +1,38 @@
+"""Records of past searches, and the time that they predict for new ones."""
+
+import json
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from kinloom.files import atomic
+from kinloom.search.settings import SearchSettings
+
+# Query residues times target residues per core-second, on bacterial proteomes and a recent core.
+# A store's own runs replace these once they are long enough to outweigh start-up.
+USUAL_SPEED = {"builtin": 6e11, "blast": 3e10, "diamond": 4e11, "command": 3e10}
+HIGH_SENSITIVITY_COST = 3.5
+TELLING_CORE_SECONDS = 20
+
+
+def save_run(homology: Path, run: dict[str, Any]) -> None:
+    with atomic(homology / "runs" / f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}.json") as draft:
+        draft.write_text(json.dumps(run))
+
+
+def read_runs(homology: Path) -> list[dict[str, Any]]:
+    return [json.loads(path.read_bytes()) for path in sorted(homology.glob("runs/[0-9]*.json"))]
+
+
+def core_seconds(homology: Path, settings: SearchSettings, cost: float) -> float:
+    """How long one core would take over that many query times target residues."""
+    runs = read_runs(homology)
+    spent = sum(run["core_seconds"] for run in runs)
+    if spent >= TELLING_CORE_SECONDS:
+        return cost * spent / sum(run["cost"] for run in runs)
+    slowdown = HIGH_SENSITIVITY_COST if settings.sensitivity == "high" else 1
+    return cost * slowdown / USUAL_SPEED[settings.engine]
+
+
+def spell_duration(seconds: float) -> str:
+    return str(timedelta(seconds=max(1, round(seconds))))

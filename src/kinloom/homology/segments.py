@@ -1,0 +1,110 @@
+"""The immutable Parquet files of a homology store."""
+
+import hashlib
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from kinloom.errors import StoreError
+from kinloom.files import atomic
+from kinloom.search.engine import HIT_COLUMNS, Hits
+from kinloom.search.hits import concatenate, pack, take
+
+ROWS_PER_GROUP = 32_768
+
+
+@dataclass(frozen=True)
+class Segment:
+    file: str
+    rows: int
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Encoded:
+    rows: int
+    content: bytes
+
+
+def encode(table: pa.Table) -> Encoded:
+    ascending = {"query", "target", "sequence"} & set(table.column_names)
+    sink = pa.BufferOutputStream()
+    pq.write_table(
+        table,
+        sink,
+        compression="zstd",
+        row_group_size=ROWS_PER_GROUP,
+        use_dictionary=False,
+        column_encoding=dict.fromkeys(ascending, "DELTA_BINARY_PACKED"),
+        write_statistics=sorted(ascending),
+        write_page_checksum=True,
+    )
+    return Encoded(table.num_rows, sink.getvalue().to_pybytes())
+
+
+def encode_hits(hits: Hits) -> Encoded:
+    return encode(pa.table(take(hits, np.argsort(pack(hits["query"], hits["target"])))))
+
+
+def as_hits(table: pa.Table) -> Hits:
+    return {name: table[name].to_numpy() for name in HIT_COLUMNS}
+
+
+def _may_hold(column: pq.ColumnChunkMetaData, wanted: np.ndarray) -> bool:
+    return bool(wanted[column.statistics.min : column.statistics.max + 1].any())
+
+
+@dataclass(frozen=True)
+class Segments:
+    homology: Path
+
+    @property
+    def folder(self) -> Path:
+        return self.homology / "segments"
+
+    def write(self, kind: str, encoded: Encoded) -> Segment:
+        # A name is never used twice, so one writer's clean-up cannot hit another's new file.
+        name = f"{kind}-{uuid.uuid4().hex}.parquet"
+        with atomic(self.folder / name) as draft:
+            draft.write_bytes(encoded.content)
+        return Segment(name, encoded.rows, hashlib.sha256(encoded.content).hexdigest())
+
+    def read(self, segment: Segment, columns: list[str] | None = None) -> pa.Table:
+        with self._reading(segment) as path:
+            content = path.read_bytes()
+            if hashlib.sha256(content).hexdigest() != segment.sha256:
+                raise ValueError("its checksum does not match")
+            return pq.ParquetFile(pa.BufferReader(content)).read(columns)
+
+    def read_hits(self, segment: Segment, queries: np.ndarray, targets: np.ndarray) -> Hits:
+        """The rows between flagged sequences. Only pages that may hold some are read."""
+        found = []
+        with (
+            self._reading(segment) as path,
+            pq.ParquetFile(path, page_checksum_verification=True) as file,
+        ):
+            for number in range(file.num_row_groups):
+                group = file.metadata.row_group(number)
+                if _may_hold(group.column(0), queries) and _may_hold(group.column(1), targets):
+                    pairs = file.read_row_group(number, ["query", "target"], use_threads=False)
+                    rows = queries[pairs["query"].to_numpy()] & targets[pairs["target"].to_numpy()]
+                    if rows.any():
+                        found.append(take(as_hits(file.read_row_group(number)), rows))
+        return concatenate(found)
+
+    @contextmanager
+    def _reading(self, segment: Segment) -> Iterator[Path]:
+        path = self.folder / segment.file
+        try:
+            yield path
+        except (OSError, ValueError) as error:
+            raise StoreError(
+                f"{path} cannot be read: {error}. Restore it from a backup, or delete "
+                f"{self.homology} to search again."
+            ) from error

@@ -1,0 +1,102 @@
+"""Bringing the store up to date: one farm searches whatever the ledger lacks."""
+
+import logging
+from dataclasses import asdict
+
+from kinloom.errors import StoreError
+from kinloom.homology.catalogue import Catalogue
+from kinloom.homology.genomes import load_genes
+from kinloom.homology.layout import Layout, Receipts
+from kinloom.homology.manifest import Manifest
+from kinloom.homology.pairs import DATABASE_SIZE
+from kinloom.homology.runs import save_run
+from kinloom.homology.segments import encode_hits
+from kinloom.homology.version import confirm_version
+from kinloom.homology.writer import Writer
+from kinloom.parallel.farm import Balance
+from kinloom.parallel.record import Record
+from kinloom.parallel.world import World
+from kinloom.search.blocks import Block, plan_blocks
+from kinloom.search.driver import search_blocks
+from kinloom.search.engine import Cutoff, Engine
+from kinloom.search.settings import SearchSettings
+
+log = logging.getLogger(__name__)
+
+
+class _Update:
+    """Rank 0's part. No other rank touches the store."""
+
+    def __init__(self, layout: Layout, settings: SearchSettings, keys: list[str]) -> None:
+        self.homology, self.keys = layout.homology(settings), keys
+        version = confirm_version(self.homology, settings)
+        layout.create()
+        manifest = Manifest.load(self.homology)
+        manifest.tool_version, manifest.settings = version, asdict(settings)
+        self.writer = Writer(manifest)
+        self.catalogue = Catalogue(manifest)
+        for key in sorted(keys):
+            if key not in self.catalogue:
+                self.catalogue.add(key, load_genes(layout.genes(key)).table)
+        self.catalogue.save()
+        self.wanted = self.catalogue.carried_by(keys)
+
+    def plan(self, engine: Engine, block_residues: int | None) -> list[Block]:
+        sequences = self.catalogue.sequences()
+        blocks = plan_blocks(
+            sequences,
+            sequences,
+            self.catalogue.unsearched(self.wanted),
+            engine,
+            both_ways=engine.symmetric,
+            block_residues=block_residues,
+        )
+        counts = len(self.keys), self.wanted.bit_count(), len(blocks)
+        log.info("%d genomes hold %d distinct proteins; %d blocks are left to search", *counts)
+        return blocks
+
+    def finish(self, blocks: list[Block], record: Record, threads_per_worker: int) -> None:
+        if blocks:
+            busy = sum(worker.busy_seconds for worker in record.workers)
+            cost = sum(block.cost for block in blocks)
+            totals = {"cost": cost, "core_seconds": busy * threads_per_worker}
+            save_run(self.homology, record.as_json() | totals)
+        self.writer.finish(self.wanted)
+        Receipts(self.homology).write(self.keys)
+
+
+def update_store(
+    world: World,
+    layout: Layout,
+    settings: SearchSettings,
+    keys: list[str],
+    *,
+    balance: Balance = "dynamic",
+    block_residues: int | None = None,
+) -> None:
+    """Search all pairs of these genomes, committing block by block, and write their receipt."""
+    engine = settings.make_engine()
+    blocks: list[Block] = []
+    with world.failing_together():
+        version = engine.version()
+    versions = set(world.comm.allgather(version))
+    with world.failing_together():
+        if len(versions) > 1:
+            raise StoreError(
+                f"the nodes of this job have {' and '.join(sorted(versions))}, but versions are "
+                "never mixed. Give every node the same one."
+            )
+        if world.is_root:
+            update = _Update(layout, settings, keys)
+            blocks = update.plan(engine, block_residues)
+    record = search_blocks(
+        world,
+        engine,
+        Cutoff(settings.evalue, DATABASE_SIZE),
+        blocks,
+        both_ways=engine.symmetric,
+        encode=encode_hits,
+        collect=lambda finished: update.writer.commit(finished),
+        balance=balance,
+    )
+    world.on_root(lambda: update.finish(blocks, record, world.threads if engine.threaded else 1))
