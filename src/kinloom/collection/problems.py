@@ -1,0 +1,43 @@
+"""Mistakes in the config, gathered so that all are reported at once."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from kinloom.errors import UsageError
+
+KeyPath = tuple[str | int, ...]
+
+MOST_SHOWN = 30
+
+
+def suggest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:
+    close = difflib.get_close_matches(word, list(choices), 1, cutoff)
+    return f" Did you mean `{close[0]}`?" if close else ""
+
+
+@dataclass
+class Problems:
+    places: dict[KeyPath, str] = field(default_factory=dict)  # the file and line of each key
+    found: list[str] = field(default_factory=list)
+
+    def place(self, path: KeyPath) -> str:
+        known = (path[:end] for end in range(len(path), -1, -1) if path[:end] in self.places)
+        return self.places.get(next(known, ()), "the config")
+
+    def add(self, path: KeyPath, message: str) -> None:
+        key = f"{'.'.join(map(str, path))}: " if path else ""
+        self.found.append(f"{self.place(path)}: {key}{message}")
+
+    @contextmanager
+    def at(self, *path: str) -> Iterator[None]:
+        try:
+            yield
+        except UsageError as error:
+            self.add(path, str(error))
+
+    def raise_any(self) -> None:
+        if self.found:
+            more = [f"and {len(self.found) - MOST_SHOWN} more"] * (len(self.found) > MOST_SHOWN)
+            raise UsageError("\n  ".join(["mend the config:", *self.found[:MOST_SHOWN], *more]))

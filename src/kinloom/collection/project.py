@@ -1,0 +1,98 @@
+"""A collection set against its store: what is done, and what is left.
+
+Snakemake calls this while it plans, so it needs no library that Snakemake does not.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from kinloom.collection.config import load_collection
+from kinloom.collection.digests import file_digests
+from kinloom.collection.genome import Keyed
+from kinloom.collection.problems import suggest
+from kinloom.errors import UsageError
+from kinloom.homology.layout import Layout, Receipts
+
+MOST_NAMED = 20
+
+
+def some(names: Sequence[str]) -> str:
+    return _first_of(names, len(names))
+
+
+def _first_of(names: Iterable[str], count: int) -> str:
+    more = f" and {count - MOST_NAMED:,} more" if count > MOST_NAMED else ""
+    return ", ".join(islice(names, MOST_NAMED)) + more or "none"
+
+
+class Project:
+    """The project in the current folder."""
+
+    def __init__(
+        self, config_files: Sequence[Path], overrides: Mapping[str, Any] | None = None
+    ) -> None:
+        self.collection = load_collection(config_files, overrides or {})
+        self.layout = Layout()
+        self.homology = self.layout.homology(self.collection.search)
+        self.receipts = Receipts(self.homology).read()
+
+    def keyed(self, names: Sequence[str]) -> dict[str, Keyed]:
+        genomes = self.collection.genomes
+        for name in names:
+            if name not in genomes:
+                raise UsageError(f"the config has no genome `{name}`.{suggest(name, genomes)}")
+        digests = file_digests(path for name in names for path in genomes[name].paths)
+        return {name: Keyed(genomes[name], digests) for name in names}
+
+    @cached_property
+    def genomes(self) -> dict[str, Keyed]:
+        return self.keyed(list(self.collection.genomes))
+
+    @cached_property
+    def keys(self) -> dict[str, str]:
+        return {name: genome.key for name, genome in self.genomes.items()}
+
+    def receipt_for(self, keys: set[str]) -> Path | None:
+        return next((path for path, covered in self.receipts.items() if keys <= covered), None)
+
+    @cached_property
+    def _by_receipts(self) -> dict[frozenset[Path], list[str]]:
+        """Two genomes have been searched if they share a receipt. Such groups are few."""
+        groups = defaultdict(list)
+        for name, key in self.keys.items():
+            holding = (path for path, covered in self.receipts.items() if key in covered)
+            groups[frozenset(holding)].append(name)
+        return groups
+
+    @property
+    def new_genomes(self) -> list[str]:
+        return self._by_receipts.get(frozenset(), [])
+
+    def describe_search(self) -> str:
+        """Names the new genomes, and the new pairs, a genome with itself included."""
+        groups = sorted(self._by_receipts.items(), key=lambda group: len(group[0]))
+        apart = [
+            (names, others)
+            for number, (receipts, names) in enumerate(groups)
+            for other_receipts, others in groups[number:]
+            if not receipts & other_receipts
+        ]
+        count = sum(
+            len(names) * (len(names) + 1) // 2 if names is others else len(names) * len(others)
+            for names, others in apart
+        )
+        pairs = (
+            f"{name} x {other}"
+            for names, others in apart
+            for number, name in enumerate(names)
+            for other in (others[number:] if names is others else others)
+        )
+        new = self.new_genomes
+        return (
+            f"New genomes ({len(new):,}): {some(new)}\n"
+            f"New pairs ({count:,}): {_first_of(pairs, count)}"
+        )

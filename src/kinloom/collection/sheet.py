@@ -1,0 +1,82 @@
+"""The sample sheet: the config's genomes as a table."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from kinloom.collection.problems import Problems, suggest
+from kinloom.collection.schema import genome_keys
+from kinloom.collection.text import read_text
+from kinloom.errors import UsageError
+
+MATE_COLUMNS = ("reads_1", "reads_2")
+# Other columns are the user's own notes, unless they come this close to one of ours.
+TYPO_SIMILARITY = 0.85
+
+
+def _rows(file: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True)
+    try:
+        for row in reader:
+            cells = [cell.strip() for cell in row]
+            if any(cells) and not cells[0].startswith("#"):
+                yield reader.line_num, cells
+    except csv.Error as error:
+        raise UsageError(f"{file}, line {reader.line_num}: {error}. Check its quotes.") from error
+
+
+def _table(file: Path) -> tuple[int, list[str], list[tuple[int, list[str]]]]:
+    """The header is the first row with a `name` cell, and shows the delimiter."""
+    text = read_text(file)
+    found = re.search(r'^(?!#)(?:.*([\t,;]))?[ "]*name[ "]*(?:([\t,;])|$)', text, re.I | re.M)
+    if found:
+        rows = _rows(file, text, found[2] or found[1] or "\t")
+        for line, cells in rows:
+            header = [re.sub(r"[\s-]+", "_", cell.lower()) for cell in cells]
+            if "name" in header:
+                return line, header, list(rows)
+    raise UsageError(
+        f"{file} has no header with a `name` column. Add one, and part the columns with tabs, "
+        "commas or semicolons."
+    )
+
+
+def _split(cell: str, separator: str) -> list[str]:
+    return [part.strip() for part in cell.split(separator) if part.strip()]
+
+
+def read_sheet(file: Path, genomes: dict[str, Any], problems: Problems) -> None:
+    """Add the sheet's rows to `genomes`."""
+    header_line, header, rows = _table(file)
+    known = ["name", *genome_keys(), *MATE_COLUMNS]
+    for number, column in enumerate(header):
+        complaint = f"{file}, line {header_line}: the column `{column}`"
+        if column in known and column in header[:number]:
+            problems.found.append(f"{complaint} is there twice. Remove one.")
+        elif column not in known and (hint := suggest(column, known, TYPO_SIMILARITY)):
+            problems.found.append(f"{complaint} is unknown.{hint} If not, name it less alike.")
+
+    for line, cells in rows:
+        place = f"{file}, line {line}"
+        given = zip(header, cells, strict=False)
+        entry: dict[str, Any] = {key: cell for key, cell in given if cell and key in known}
+        name = entry.pop("name", "")
+        first, second = (_split(entry.pop(column, ""), ";") for column in MATE_COLUMNS)
+        if any(cells[len(header) :]):
+            problems.found.append(
+                f"{place}: there are more cells than columns. Quote or remove some."
+            )
+        elif not name:
+            problems.found.append(f"{place}: the row has no name. Name it or remove it.")
+        elif name in genomes:
+            problems.add(("genomes", name), f"given again at {place}. Remove or rename one.")
+        elif second and len(first) != len(second):
+            problems.found.append(f"{place}: reads_1 and reads_2 need as many files each.")
+        else:
+            lanes = [_split(lane, ",") for lane in _split(entry.pop("reads", ""), ";")]
+            lanes += [[path, *second[lane : lane + 1]] for lane, path in enumerate(first)]
+            genomes[name] = entry | ({"reads": lanes} if lanes else {})
+            problems.places["genomes", name] = place

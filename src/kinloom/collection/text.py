@@ -1,0 +1,26 @@
+"""Reading the small text files that people edit."""
+
+from pathlib import Path
+
+from kinloom.errors import UsageError
+
+LARGEST_FILE_MB = 64
+
+
+def read_text(path: Path) -> str:
+    try:
+        if path.stat().st_size > LARGEST_FILE_MB << 20:
+            raise UsageError(
+                f"{path} is over the limit of {LARGEST_FILE_MB} MB; is it the right file?"
+            )
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise UsageError(
+            f"{path}, line {line}: this is not UTF-8 text; save it as such."
+        ) from error
+    except OSError as error:
+        raise UsageError(
+            f"{path} cannot be read: {error.strerror}. Paths start from the project folder, "
+            f"taken to be {Path.cwd()}."
+        ) from error
