@@ -1,0 +1,38 @@
+PYTHON ?= python3
+CORES ?= all
+BIN := .venv/bin
+PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint envs/constraints.txt
+READS := example/reads/puno120_R1.fq.gz example/reads/puno120_R2.fq.gz
+
+.PHONY: install example demo test lint
+
+install: .venv/installed
+
+example: $(lastword $(READS))
+
+demo: example
+	$(BIN)/snakemake --profile profiles/local --cores $(CORES)
+	$(BIN)/kinloom hits puno120 g27 > results/puno120_g27.tsv
+	@head -n 5 results/puno120_g27.tsv
+
+test: .venv/installed-dev
+	$(BIN)/pytest
+
+lint: .venv/installed-dev example
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/snakefmt --check Snakefile workflow
+	$(BIN)/snakemake --lint
+
+.venv/installed: pyproject.toml envs/constraints.txt
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(PIP) --editable .
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(PIP) --editable '.[dev]'
+	touch $@
+
+$(lastword $(READS)): example/simulate_reads.py | .venv/installed
+	$(BIN)/python $< example/genomes/hpylori_Puno120.fna.gz $(READS)

@@ -1,0 +1,5 @@
+# One machine: one rank with a thread per core.
+cores: all
+scheduler: greedy
+rerun-incomplete: true
+show-failed-logs: true

@@ -1,0 +1,3 @@
+from kinloom.cli.main import main
+
+main()

@@ -1,0 +1,65 @@
+"""The `kinloom` command. Subcommands import their work on use, so that `--help` stays quick."""
+
+import logging
+import os
+import signal
+import sys
+import traceback
+from typing import NoReturn
+
+import typer
+
+from kinloom.cli import assemble, doctor, hits, plan, run, search, step
+from kinloom.errors import KinloomError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+@app.callback()
+def kinloom() -> None:
+    """Keep a growing genome collection compared with itself."""
+
+
+app.command(context_settings=run.PASS_ON)(run.run)
+for command in (plan.plan, hits.hits, assemble.assemble, search.search, doctor.doctor):
+    app.command()(command)
+app.add_typer(step.app, name="step", hidden=True)
+
+
+def _fail(message: str, exit_code: int, on_every_rank: bool = False) -> NoReturn:
+    mpi = sys.modules.get("mpi4py.MPI")
+    comm = mpi.COMM_WORLD if mpi and mpi.COMM_WORLD.size > 1 else None
+    if not (comm and on_every_rank and comm.rank > 0):
+        print(message, file=sys.stderr, flush=True)
+    if comm and on_every_rank:
+        comm.Barrier()  # a launcher may kill rank 0 before it has spoken once another rank exits
+    elif comm:
+        comm.Abort(exit_code)  # the other ranks would wait for this one for ever
+    sys.exit(exit_code)
+
+
+def main() -> None:
+    # No kernel uses BLAS, whose idle threads cost start-up time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
+    logging.getLogger("kinloom").setLevel(logging.INFO)
+    # Slurm cancels with SIGTERM; leaving by exception removes drafts and scratch folders.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        app(prog_name="kinloom")
+    except SystemExit as stop:
+        if isinstance(stop.code, int) and stop.code > 128:
+            _fail("kinloom: interrupted", stop.code)
+        raise
+    except KinloomError as error:
+        _fail(f"kinloom: {error}", error.exit_code, error.on_every_rank)
+    except OSError as error:
+        _fail(f"kinloom: {error}", 1)
+    except Exception:
+        _fail(traceback.format_exc(), 1)

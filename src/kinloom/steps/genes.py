@@ -1,0 +1,41 @@
+"""One genome's genes, read or called, into the store."""
+
+import logging
+
+from kinloom.collection.genome import Keyed
+from kinloom.errors import DataError
+from kinloom.genes.ingest import ingest
+from kinloom.genes.table import Genes
+from kinloom.homology.genomes import rejected, save_genes
+from kinloom.homology.layout import Layout
+from kinloom.steps.inputs import REJECTED_FILE, confirm_unchanged
+
+log = logging.getLogger(__name__)
+
+
+def read_genes(keyed: Keyed, layout: Layout, threads: int = 1) -> Genes:
+    files = keyed.genome.files
+    if keyed.assembly_key:
+        assembly = layout.assembly(keyed.assembly_key)
+        if (assembly / REJECTED_FILE).exists():
+            return rejected((assembly / REJECTED_FILE).read_text())
+        files = {"assembly": assembly / "contigs.fa"}
+    try:
+        return ingest(**files, settings=keyed.genome.gene_settings, threads=threads)
+    except DataError as error:
+        return rejected(str(error))
+
+
+def store_genes(keyed: Keyed, threads: int) -> None:
+    layout, name = Layout(), keyed.genome.name
+    genes = read_genes(keyed, layout, threads)
+    if keyed.genome.files:
+        confirm_unchanged(keyed)
+    layout.create()
+    save_genes(genes, layout.genes(keyed.key))
+    if cause := genes.summary.get("rejected"):
+        log.warning("%s is rejected: %s", name, cause)
+        return
+    log.info("%s: %d genes, %d skipped", name, len(genes.table), genes.summary["genes_skipped"])
+    for warning in genes.summary["warnings"]:
+        log.warning("%s: %s", name, warning)

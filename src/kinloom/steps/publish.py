@@ -1,0 +1,95 @@
+"""Writing what the store holds by content into `results/` by name."""
+
+import csv
+import json
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from kinloom.errors import DataError
+from kinloom.files import atomic
+from kinloom.genes.export import write_gff3, write_proteins
+from kinloom.homology.genomes import load_genes
+from kinloom.homology.layout import Layout
+from kinloom.steps.targets import ASSEMBLY_FILES, GENE_FILES
+
+RESULTS = Path("results")
+OVERVIEW = RESULTS / "genomes.tsv"
+COLUMNS = ("name", "status", "input", "genes", "genes_skipped", "residues", "subsets", "notes")
+FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def _folder(name: str) -> Path:
+    return RESULTS / "genomes" / name
+
+
+def publish_genome(name: str, key: str, assembly_key: str | None) -> dict[str, Any]:
+    """A rejected genome gets empty files, and the cause in genome.json."""
+    layout, folder = Layout(), _folder(name)
+    genes = load_genes(layout.genes(key))
+    (folder / "genome.json").unlink(missing_ok=True)
+    write_proteins(genes, folder / "proteins.faa")
+    write_gff3(genes, folder / "genes.gff3")
+    for file in ASSEMBLY_FILES:
+        if assembly_key is None:
+            (folder / file).unlink(missing_ok=True)  # left from when this name stood for reads
+            continue
+        with atomic(folder / file) as draft:
+            stored = layout.assembly(assembly_key) / file
+            if "rejected" in genes.summary and not stored.exists():
+                draft.touch()
+            else:
+                shutil.copyfile(stored, draft)
+    summary = {"key": key, **genes.summary}
+    with atomic(folder / "genome.json") as draft:
+        draft.write_text(json.dumps(summary, indent=1) + "\n")
+    return summary
+
+
+def _current_summary(name: str, key: str, assembly_key: str | None) -> dict[str, Any]:
+    with suppress(OSError, ValueError):
+        summary = json.loads((_folder(name) / "genome.json").read_bytes())
+        if summary["key"] == key:
+            return summary
+    # Without its .snakemake folder, Snakemake misses that a name now stands for another genome.
+    return publish_genome(name, key, assembly_key)
+
+
+def _withdraw_others(names: set[str]) -> None:
+    """Remove what was published for genomes that have left the config, but no file of the user's."""
+    for summary in RESULTS.glob("genomes/*/genome.json"):
+        if summary.parent.name not in names:
+            for file in (*ASSEMBLY_FILES, *GENE_FILES):
+                summary.with_name(file).unlink(missing_ok=True)
+            with suppress(OSError):
+                summary.parent.rmdir()
+
+
+def write_overview(genomes: list[list[Any]], marker: Path) -> None:
+    """`marker` is named after the content of the table, which tells Snakemake when it is stale."""
+    for outdated in marker.parent.glob("*"):
+        outdated.unlink()
+    _withdraw_others({name for name, *_ in genomes})
+    with atomic(OVERVIEW) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        table = csv.writer(file, delimiter="\t", lineterminator="\n")
+        table.writerow(COLUMNS)
+        for name, key, assembly_key, kind, subsets in genomes:
+            summary = _current_summary(name, key, assembly_key)
+            counts = (summary.get(count, 0) for count in ("genes_out", "genes_skipped", "residues"))
+            notes = " ".join((summary.get("rejected") or " ".join(summary["warnings"])).split())
+            notes = "'" * notes.startswith(FORMULA_STARTS) + notes  # it may open with a file name
+            status = "rejected" if "rejected" in summary else "ok"
+            table.writerow([name, status, kind, *counts, ",".join(subsets), notes])
+    marker.parent.mkdir(parents=True, exist_ok=True)
+    marker.touch()
+
+
+def refuse_rejected() -> None:
+    with OVERVIEW.open(encoding="utf-8", newline="") as file:
+        rows = list(csv.DictReader(file, delimiter="\t"))
+    if causes := [f"{row['name']}: {row['notes']}" for row in rows if row["status"] == "rejected"]:
+        heading = (
+            "everything else is finished, but these genomes are rejected. Mend or remove them:"
+        )
+        raise DataError("\n  ".join([heading, *causes]))

@@ -1,0 +1,82 @@
+"""What the workflow's rules need to know of a project: files, patterns and arguments."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import asdict
+
+from kinloom.collection.genome import Keyed
+from kinloom.collection.project import Project
+from kinloom.homology.layout import Receipts, content_key
+
+GENE_FILES = ("proteins.faa", "genes.gff3", "genome.json")
+ASSEMBLY_FILES = ("contigs.fa", "scaffolds.fa", "graph.gfa", "stats.json", "spectrum.json")
+
+
+def one_of(names: Iterable[str]) -> str:
+    """A wildcard constraint that admits just these names or keys."""
+    escaped = (name.replace(".", r"\.").replace("+", r"\+") for name in names)
+    return "|".join(escaped) or r"[^\s\S]"
+
+
+class Targets:
+    """Rules exist only for what the store lacks.
+
+    What it holds is named by content and written atomically, so it cannot be stale or partial.
+    Having no rule, it is out of reach of Snakemake's rerun triggers and clean-ups.
+    """
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        layout, keys = project.layout, project.keys
+        self.to_read: dict[str, Keyed] = {
+            keys[name]: genome
+            for name, genome in project.genomes.items()
+            if not layout.genes(keys[name]).exists()
+        }
+        self.assembly_keys = {
+            name: key for name, genome in project.genomes.items() if (key := genome.assembly_key)
+        }
+        self.to_assemble: dict[str, Keyed] = {
+            key: project.genomes[name]
+            for name, key in self.assembly_keys.items()
+            if not layout.assembly(key).exists()
+        }
+        done = project.receipt_for(set(keys.values()))
+        self.receipt = done or Receipts(project.homology).path(keys.values())
+        self.to_search = [] if done else [self.receipt.stem]
+        self.gene_tables = [str(layout.genes(key)) for key in sorted(set(keys.values()))]
+
+    def genes_input(self, key: str) -> list[str]:
+        genome = self.to_read[key]
+        if assembly := genome.assembly_key:
+            return [str(self.project.layout.assembly(assembly))]
+        return list(map(str, genome.genome.paths))
+
+    def reads(self, key: str) -> list[str]:
+        return list(map(str, self.to_assemble[key].genome.paths))
+
+    def search_json(self) -> str:
+        return json.dumps(asdict(self.project.collection.search))
+
+    def search_options(self) -> list[str]:
+        collection = self.project.collection
+        size = ["--block-residues", str(collection.block_residues)]
+        return ["--balance", collection.balance, *(size if collection.block_residues else [])]
+
+    def listing(self, name: str) -> list[object]:
+        """What `results/genomes/NAME` is made from."""
+        return [name, self.project.keys[name], self.assembly_keys.get(name)]
+
+    def overview_json(self) -> str:
+        collection = self.project.collection
+        subsets: dict[str, list[str]] = {name: [] for name in collection.genomes}
+        for subset_name, subset in sorted(collection.subsets.items()):
+            for name in subset.genomes:
+                subsets[name].append(subset_name)
+        genomes = sorted(collection.genomes.items())
+        return json.dumps(
+            [[*self.listing(name), each.kind, subsets[name]] for name, each in genomes]
+        )
+
+    def overview_key(self) -> str:
+        return content_key(self.overview_json())

@@ -1,0 +1,119 @@
+# The project, and how rules launch Kinloom and size their resources.
+
+import json
+import math
+import os
+import shlex
+import sys
+from pathlib import Path
+
+from kinloom.collection import DEFAULT_CONFIG
+from kinloom.collection.project import Project
+from kinloom.errors import KinloomError
+from kinloom.homology.runs import core_seconds
+from kinloom.steps.targets import ASSEMBLY_FILES, GENE_FILES, Targets, one_of
+
+# This one matches the MPI library of the Python that runs Snakemake and the jobs.
+MPIEXEC = Path(sys.executable).with_name("mpiexec")
+ENVIRONMENT = "../../envs/kinloom.yaml"
+# More than any machine has; Snakemake lowers it to --cores.
+ALL_CORES = 1024
+
+
+def open_project():
+    try:
+        if workflow.modifier.skip_configfile:  # used as a module, and given a config
+            return Targets(Project([], config))
+        # Kinloom reads the files itself: Snakemake would turn a name like 001 into a number.
+        files = workflow.overwrite_configfiles or [DEFAULT_CONFIG]
+        return Targets(Project(files, workflow.config_settings.config))
+    except KinloomError as error:
+        logger.error(f"kinloom: {error}")
+        sys.exit(error.exit_code)
+
+
+targets = open_project()
+project = targets.project
+
+
+wildcard_constraints:
+    assembly=one_of(targets.to_assemble),
+    genes=one_of(targets.to_read),
+    receipt=one_of(targets.to_search),
+
+
+def step(name):
+    # A function, so that Snakemake does not take braces in the path for wildcards.
+    return lambda wildcards: f"{shlex.quote(sys.executable)} -m kinloom step {name}"
+
+
+def ranks(resources):
+    per_node = resources.get("tasks_per_node")
+    return per_node * resources.get("nodes", 1) if per_node else resources.get("tasks", 1)
+
+
+def threads_per_rank(threads, resources):
+    return resources.get("cpus_per_task") or max(1, threads // ranks(resources))
+
+
+def mpi_step(name):
+    """The command line of an MPI step, which is told how many ranks it must find."""
+
+    def command(wildcards, threads, resources):
+        count, each = ranks(resources), threads_per_rank(threads, resources)
+        program = f"{step(name)(wildcards)} --ranks {count} --threads {each}"
+        launcher = resources.get("mpi") or (shlex.quote(str(MPIEXEC)) if count > 1 else "")
+        # Inside a job, srun no longer sees the allocation's task and CPU counts.
+        cpus = f" -c {each}" if launcher.startswith("srun") else ""
+        return f"{launcher} -n {count}{cpus} {program}" if launcher else program
+
+    return command
+
+
+def megabytes(paths):
+    return sum(os.path.getsize(path) for path in paths if os.path.isfile(path)) / 1e6
+
+
+def scaled(base, per_megabyte, size):
+    """A resource that grows with `size(wildcards)`, in megabytes, and doubles on each retry."""
+    return lambda wildcards, attempt: math.ceil(
+        (base + per_megabyte * size(wildcards)) * 2 ** (attempt - 1)
+    )
+
+
+def reads_size(wildcards):
+    return megabytes(targets.reads(wildcards.assembly))
+
+
+def genes_size(wildcards):
+    return megabytes(targets.genes_input(wildcards.genes))
+
+
+def collection_size(wildcards):
+    return megabytes(targets.gene_tables)
+
+
+def search_minutes(wildcards, attempt):
+    """Capped at a day, as many clusters are; a job that runs out of time resumes when retried."""
+    new = megabytes(str(project.layout.genes(project.keys[name])) for name in project.new_genomes)
+    # A megabyte of gene table holds about 1.5 million residues. Allow for only four cores.
+    cost = 2 * new * collection_size(wildcards) * 1.5e6**2
+    minutes = core_seconds(project.homology, project.collection.search, cost) / 60 / 4
+    return min(math.ceil(30 + minutes) * 2 ** (attempt - 1), 24 * 60)
+
+
+def after_tools(wildcards):
+    """Orders a job after the check of the search tool, without tying its freshness to it."""
+    return ancient("work/tools_found") if targets.to_search else []
+
+
+def declared(paths):
+    """Keys track these files' content, so dates do not matter, and a path with braces, which
+    Snakemake would take for a wildcard, can go undeclared."""
+    return ancient([path for path in paths if "{" not in path])
+
+
+def stored_genome(wildcards):
+    _, key, assembly = targets.listing(wildcards.name)
+    layout = project.layout
+    return [str(layout.genes(key)), *([str(layout.assembly(assembly))] if assembly else [])]

@@ -1,0 +1,81 @@
+# The store's content under the genomes' names, and the run's verdict.
+
+
+rule publish:
+    input:
+        stored_genome,
+    output:
+        expand("results/genomes/{{name}}/{file}", file=GENE_FILES),
+    log:
+        "logs/publish/{name}.log",
+    benchmark:
+        "logs/publish/{name}.tsv"
+    wildcard_constraints:
+        name=one_of(sorted(project.keys.keys() - targets.assembly_keys)),
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        step=step("publish"),
+        listing=lambda wildcards: json.dumps(targets.listing(wildcards.name)),
+    message:
+        "Writing results/genomes/{wildcards.name}"
+    shell:
+        "{params.step} {params.listing:q} 2> {log:q}"
+
+
+use rule publish as publish_assembled with:
+    output:
+        expand("results/genomes/{{name}}/{file}", file=[*GENE_FILES, *ASSEMBLY_FILES]),
+    wildcard_constraints:
+        name=one_of(targets.assembly_keys),
+
+
+rule overview:
+    input:
+        expand("results/genomes/{name}/{file}", name=sorted(project.keys), file=GENE_FILES),
+        expand(
+            "results/genomes/{name}/{file}",
+            name=sorted(targets.assembly_keys),
+            file=ASSEMBLY_FILES,
+        ),
+    output:
+        table="results/genomes.tsv",
+        marker=f"work/overview/{targets.overview_key()}",
+    log:
+        "logs/overview.log",
+    benchmark:
+        "logs/overview.tsv"
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        step=step("overview"),
+        genomes=lambda wildcards: targets.overview_json(),
+    message:
+        "Writing results/genomes.tsv"
+    shell:
+        "echo {params.genomes:q} | {params.step} {output.marker:q} 2> {log:q}"
+
+
+# Last of all, so that a rejected genome fails the run only when everything else is finished.
+rule verdict:
+    input:
+        rules.overview.output,
+        str(targets.receipt),
+    output:
+        touch("work/none_rejected"),
+    log:
+        "logs/verdict.log",
+    benchmark:
+        "logs/verdict.tsv"
+    retries: 0
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        step=step("verdict"),
+    message:
+        "Checking that no genome was rejected"
+    shell:
+        "{params.step} 2>&1 | tee {log:q} >&2"
