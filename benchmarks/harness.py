@@ -10,6 +10,8 @@ from pathlib import Path
 
 os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
 os.environ["BLAST_USAGE_REPORT"] = "false"
+# An installed package has bytecode; a checkout must be allowed to write its own.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import pytest
 # kinloom, snakemake and mpiexec are those of the environment under test.
 os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
 os.environ["BLAST_USAGE_REPORT"] = "false"
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # the tests start hundreds of processes
 
 
 @pytest.hookimpl(wrapper=True)

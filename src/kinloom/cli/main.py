@@ -47,6 +47,8 @@ def _fail(message: str, exit_code: int, on_every_rank: bool = False) -> NoReturn
 def main() -> None:
     # No kernel uses BLAS, whose idle threads cost start-up time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Arrow loads pandas whenever it is installed, which doubles the time of a short command.
+    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
     logging.getLogger("kinloom").setLevel(logging.INFO)
     # Slurm cancels with SIGTERM; leaving by exception removes drafts and scratch folders.
