@@ -21,6 +21,7 @@ Vector = Any
 
 _FEATURES = {feature[1:] for feature in CPU_FEATURES.split(",") if feature.startswith("+")}
 VECTOR_BYTES = 64 if "avx512bw" in _FEATURES else 32 if "avx2" in _FEATURES else 16
+CACHE_LINE = 64
 TABLE_BYTES = 16  # the size of a `lookup` table, and the side of a `transpose` square
 
 # The widest byte shuffle, as LLVM's name and its width.
@@ -33,6 +34,12 @@ _SHUFFLES = {
 SHUFFLE = next((shuffle for feature, shuffle in _SHUFFLES.items() if feature in _FEATURES), None)
 
 _BYTE, _INT = ir.IntType(8), ir.IntType(32)
+
+
+def aligned_empty(count: int, kind: type[np.generic]) -> np.ndarray:
+    """Like np.empty, but starting on a cache line, so that no vector straddles two."""
+    memory = np.empty(count * np.dtype(kind).itemsize + CACHE_LINE, np.uint8)
+    return memory[-memory.ctypes.data % CACHE_LINE :][: len(memory) - CACHE_LINE].view(kind)
 
 
 class VectorType(types.Type):
@@ -73,7 +80,7 @@ def _pick(builder: Any, first: Any, second: Any, lanes: Any) -> Any:
 def _join(builder: Any, parts: list[Any]) -> Any:
     while len(parts) > 1:
         both = range(2 * parts[0].type.count)
-        parts = [_pick(builder, *parts[at : at + 2], both) for at in range(0, len(parts), 2)]
+        parts = [_pick(builder, parts[at], parts[at + 1], both) for at in range(0, len(parts), 2)]
     return parts[0]
 
 
@@ -159,13 +166,6 @@ def load_lanes(typing: Any, pointer: Any, index: Any, lanes: Any) -> Any:
 
 
 @_operation
-def load_like(typing: Any, pointer: Any, index: Any, model: Any) -> Any:
-    """As many lanes as the vector `model` has."""
-    result = VectorType(pointer.dtype, model.lanes)
-    return result(pointer, types.intp, model), _loader(result)
-
-
-@_operation
 def store(typing: Any, pointer: Any, index: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         builder.store(values[2], _place(builder, values[0], values[1], values[2].type), align=1)
@@ -173,11 +173,6 @@ def store(typing: Any, pointer: Any, index: Any, vector: Any) -> Any:
     if pointer.dtype.bitwidth != vector.element.bitwidth:
         return None
     return types.none(pointer, types.intp, vector), emit
-
-
-@_operation
-def lane_count(typing: Any, vector: Any) -> Any:
-    return types.intp(vector), lambda context, *_: context.get_constant(types.intp, vector.lanes)
 
 
 @_operation
@@ -199,11 +194,12 @@ def splat(typing: Any, model: Any, value: Any) -> Any:
 
 
 @_operation
-def widen(typing: Any, vector: Any, model: Any) -> Any:
-    """Sign-extend the lanes to those of `model`."""
+def convert(typing: Any, vector: Any, model: Any) -> Any:
+    """Sign-extend or truncate integer lanes to the type of `model`."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return values[0] if vector == model else builder.sext(values[0], values[1].type)
+        widens = vector.element.bitwidth < model.element.bitwidth
+        return (builder.sext if widens else builder.trunc)(values[0], values[1].type)
 
     return model(vector, model), emit
 
@@ -215,6 +211,7 @@ def _binary(combine: Callable[[Any, Any, Any], Any]) -> Any:
     return _operation(lanewise)
 
 
+add_wrapping = _binary(lambda builder, a, b: builder.add(a, b))
 add_saturated = _binary(lambda builder, a, b: _lanewise(builder, "sadd.sat", a, b))
 subtract_saturated = _binary(lambda builder, a, b: _lanewise(builder, "ssub.sat", a, b))
 maximum = _binary(lambda builder, a, b: _lanewise(builder, "smax", a, b))

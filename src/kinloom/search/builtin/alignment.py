@@ -1,15 +1,12 @@
-"""Exact Smith-Waterman with traceback.
+"""Exact Smith-Waterman with traceback, in memory far smaller than the matrix.
 
-The longer protein runs down the rows, striped over the lanes (Farrar, 2007): row r is in lane
-r // depth of vector r % depth. A vertical gap that leaves its lane is not chased down the column.
-One running maximum gives the gap score that enters each lane, the carry, which is stored after
-the column and applied when the column is read. Scores are tried in 8, 16 and 32 bits, counted from
-the lane's least value.
+A small matrix is kept whole. A large one is swept in tiles of columns, keeping only the edges
+between them. The traceback then computes again, from a tile's left edge, a window of the rows
+above the path's place. Scores in a window may be too low, but once the path's own cell has the
+score that it had before, the window holds a best path to it; until then the window is doubled.
 
-The traceback reads the scores themselves. A matrix too large to keep is cut into tiles of
-columns, which are computed again from checkpoints. It starts at the first best cell by column
-and then row, and prefers a match, then a vertical gap, then a horizontal one, each gap as short
-as possible; so neither the vector width nor the tiles affect the path.
+The traceback prefers a match, then a vertical gap, then a horizontal one, each gap as short as
+possible. Tiles and windows follow from the lengths, so the vector width never affects the path.
 """
 
 import math
@@ -18,72 +15,45 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kinloom.kernels.jit import inline, kernel
+from kinloom.kernels.jit import inline
 from kinloom.kernels.vectors import (
-    TABLE_BYTES,
-    VECTOR_BYTES,
     Pointer,
-    add_saturated,
     address,
-    bitwise_or,
-    greater_lanes,
-    lane_count,
-    lane_floor,
-    load,
-    load_like,
-    lookup,
-    lowest_bit,
+    aligned_empty,
+    load_lanes,
     maximum,
-    reinterpret,
-    running_maximum,
-    shift_in,
     splat,
     store,
-    subtract_saturated,
-    widen,
 )
-from kinloom.search.builtin.blosum import GAP_OPEN, LETTERS, SCORES
+from kinloom.search.builtin.blosum import GAP_OPEN, SCORES
+from kinloom.search.builtin.sweep import (
+    GROUP,
+    KEEP_ALL,
+    KEEP_RECENT,
+    LANES,
+    PROFILE_ROWS,
+    Cell,
+    Sweep,
+    build_profile,
+    score_at,
+    sweep,
+)
 
 GAP = -1  # in a path, in place of a row or column
-SKIPPED = LETTERS  # the code of rows that no alignment may use
-TILE_BYTES = 4 << 20
-
-_OVERFLOW = -1
-_PROFILE_SCORES = np.full((LETTERS, 2 * TABLE_BYTES), -64, np.int8)
-_PROFILE_SCORES[:, :LETTERS] = SCORES
-_HALVES = np.where(np.arange(2 * TABLE_BYTES) // TABLE_BYTES == [[0], [1]], 0, -128)
-# A code as an index into the first half of a row of scores, and into the second.
-_HALF_INDICES = (_HALVES + np.arange(2 * TABLE_BYTES) % TABLE_BYTES).astype(np.int8)
+MOST_CELLS_KEPT = 400_000
+LEAST_TILE_COLUMNS = 128
+SPARE_WINDOW_ROWS = 32
 
 
 class Workspace(NamedTuple):
-    """Memory for aligning. All but `path` is bytes, read as the scores' type of the moment."""
-
     profile: NDArray[np.int8]
     tile: NDArray[np.int8]
-    checkpoints: NDArray[np.int8]
-    gaps: NDArray[np.int8]  # for each row, the best score that ends in a horizontal gap
-    peaks: NDArray[np.int8]  # for each column, the best score in each lane
+    gaps: NDArray[np.int8]
+    edges: NDArray[np.int32]
+    peaks: NDArray[np.int32]
+    window_edges: NDArray[np.int32]
+    window_peaks: NDArray[np.int32]
     path: NDArray[np.int32]  # row and column of each step, from the alignment's end to its start
-
-
-def _aligned_bytes(size: int) -> NDArray[np.int8]:
-    memory = np.empty(size + 64, np.int8)
-    return memory[-memory.ctypes.data % 64 :][:size]
-
-
-def workspace(most_rows: int, most_columns: int) -> Workspace:
-    """Pages that an alignment does not touch cost nothing."""
-    column_bytes = 4 * most_rows + 2 * VECTOR_BYTES
-    side = math.isqrt(2 * most_columns) + 3
-    return Workspace(
-        profile=_aligned_bytes((LETTERS + 2) * (most_rows + 2 * VECTOR_BYTES)),
-        tile=_aligned_bytes(TILE_BYTES + side * column_bytes),
-        checkpoints=_aligned_bytes(2 * side * column_bytes),
-        gaps=_aligned_bytes(column_bytes),
-        peaks=_aligned_bytes((most_columns + 1) * VECTOR_BYTES),
-        path=np.empty((most_rows + most_columns, 2), np.int32),
-    )
 
 
 class Rectangle(NamedTuple):
@@ -93,228 +63,183 @@ class Rectangle(NamedTuple):
     column_count: int
 
 
-@inline
-def align(area: Rectangle, least_score: int, space: Workspace) -> tuple[int, int, int]:
-    """The best local score, the steps in `space.path`, and the bytes that a score needed.
+def workspace(most_rows: int, most_columns: int) -> Workspace:
+    """Sized for the worst case. Pages that no alignment touches cost nothing."""
+    column = most_rows + 2 * LANES
+    width = max(LEAST_TILE_COLUMNS, math.isqrt(2 * most_columns)) + 1
+    whole = MOST_CELLS_KEPT + 2 * LANES * most_columns + column
+    peaks = (most_columns // GROUP + 1) * LANES
+    return Workspace(
+        profile=aligned_empty(PROFILE_ROWS * column, np.int8),
+        tile=aligned_empty(4 * max(whole, width * column), np.int8),
+        gaps=aligned_empty(4 * column, np.int8),
+        edges=aligned_empty((math.isqrt(most_columns) + 3) * 2 * column, np.int32),
+        peaks=aligned_empty(peaks, np.int32),
+        window_edges=aligned_empty(4 * column, np.int32),
+        window_peaks=aligned_empty(peaks, np.int32),
+        path=np.empty((most_rows + most_columns, 2), np.int32),
+    )
 
-    A score under `least_score` has no steps.
-    """
-    tile = address(space.tile, 0)
-    score, steps = _align_in(tile, area, least_score, space)
-    if score != _OVERFLOW:
-        return score, steps, 1
-    score, steps = _align_in(reinterpret(tile, np.int16), area, least_score, space)
-    if score != _OVERFLOW:
-        return score, steps, 2
-    score, steps = _align_in(reinterpret(tile, np.int32), area, least_score, space)
-    return score, steps, 4
+
+@inline
+def align(area: Rectangle, least_score: int, space: Workspace) -> tuple[int, int]:
+    """The best local score and the steps in `space.path`; no steps if it is under `least_score`."""
+    whole = area.row_count * area.column_count <= MOST_CELLS_KEPT
+    width = max(LEAST_TILE_COLUMNS, int(math.sqrt(2 * area.column_count)) // GROUP * GROUP)
+    width = area.column_count if whole else width
+    depth = build_profile(area.rows, area.row_count, address(space.profile, 0))
+    edge = address(space.edges, 0)
+    for at in range(2 * depth * LANES):
+        edge[at] = 0
+
+    best, score_bytes = Cell(max(least_score, 1) - 1, -1, -1), 1
+    for start in range(0, area.column_count, width):
+        job = Sweep(
+            profile=address(space.profile, 0),
+            depth=depth,
+            columns=address(area.columns, start),
+            width=min(width, area.column_count - start),
+            left_edge=edge,
+            right_edge=address(edge, 2 * depth * LANES),
+            peaks=address(space.peaks, start // GROUP * LANES),
+            tile=address(space.tile, 0),
+            keep=KEEP_ALL if whole else KEEP_RECENT,
+            gaps=address(space.gaps, 0),
+        )
+        score_bytes, found = sweep(job, best)
+        if found.score > best.score:
+            best = Cell(found.score, found.row, start + found.column)
+        edge = job.right_edge
+    if best.row < 0:
+        return 0, 0
+
+    place, in_gap, steps = best, False, 0
+    top = left = 0
+    while place.score:
+        if not whole:
+            left = place.column // width * width
+            top, depth, score_bytes = _sweep_window(area, width, place, in_gap, space)
+        place, in_gap, steps = _trace(
+            area, (top, left), depth, score_bytes, place, in_gap, steps, space
+        )
+    return best.score, steps
 
 
 @inline
 def score_bound(
-    area: Rectangle,
-    rows: tuple[int, int],
-    columns: tuple[int, int],
-    lane_bytes: int,
-    space: Workspace,
+    area: Rectangle, rows: tuple[int, int], columns: tuple[int, int], space: Workspace
 ) -> int:
     """No alignment within these ranges of the area that was last aligned scores more."""
-    peaks = address(space.peaks, 0)
-    if lane_bytes == 1:
-        return _highest_peak(peaks, area.row_count, rows, columns)
-    if lane_bytes == 2:
-        return _highest_peak(reinterpret(peaks, np.int16), area.row_count, rows, columns)
-    return _highest_peak(reinterpret(peaks, np.int32), area.row_count, rows, columns)
-
-
-@inline
-def _highest_peak(
-    peaks: Pointer, row_count: int, rows: tuple[int, int], columns: tuple[int, int]
-) -> int:
-    """Leaves the lanes' peaks in the place before the first column's."""
-    peak = load(peaks, 0)
-    lanes, floor = lane_count(peak), lane_floor(peak)
-    peak = splat(peak, floor)
-    for column in range(columns[0], columns[1]):
-        peak = maximum(peak, load(peaks, (column + 1) * lanes))
-    store(peaks, 0, peak)
-    depth, highest = (row_count + lanes - 1) // lanes, floor
+    peaks, lanes = address(space.peaks, 0), address(space.window_peaks, 0)
+    peak = splat(load_lanes(peaks, 0, LANES), 0)
+    for group in range(columns[0] // GROUP, (columns[1] - 1) // GROUP + 1):
+        peak = maximum(peak, load_lanes(peaks, group * LANES, LANES))
+    store(lanes, 0, peak)
+    depth, bound = (area.row_count + LANES - 1) // LANES, 0
     for lane in range(rows[0] // depth, (rows[1] - 1) // depth + 1):
-        highest = max(highest, peaks[lane])
-    return highest - floor
-
-
-@kernel
-def _build_profile(area: Rectangle, lanes: int, depth: int, profile: Pointer) -> int:
-    """Each letter's scores against the striped rows. Returns the distance between letters."""
-    size = (depth * lanes + VECTOR_BYTES - 1) // VECTOR_BYTES * VECTOR_BYTES
-    low, high = address(profile, LETTERS * size), address(profile, (LETTERS + 1) * size)
-    for lane in range(lanes):
-        for level in range(depth):
-            row = lane * depth + level
-            code = area.rows[row] if row < area.row_count else np.uint8(SKIPPED)
-            low[level * lanes + lane] = _HALF_INDICES[0, code]
-            high[level * lanes + lane] = _HALF_INDICES[1, code]
-    tables = address(_PROFILE_SCORES, 0)
-    for letter in range(LETTERS):
-        for at in range(0, size, VECTOR_BYTES):
-            from_low = lookup(tables, 2 * letter * TABLE_BYTES, load(low, at))
-            from_high = lookup(tables, (2 * letter + 1) * TABLE_BYTES, load(high, at))
-            store(profile, letter * size + at, bitwise_or(from_low, from_high))
-    return size
+        bound = max(bound, lanes[lane])
+    return bound
 
 
 @inline
-def _fill(
-    tile: Pointer,
-    gaps: Pointer,
-    peaks: Pointer,
-    profile: Pointer,
-    letter_size: int,
+def _striped(row: int, depth: int) -> int:
+    lane = int(np.uint32(row) // np.uint32(depth))  # faster than a signed division
+    return (row - lane * depth) * LANES + lane
+
+
+@inline
+def _sweep_window(
+    area: Rectangle, width: int, place: Cell, in_gap: bool, space: Workspace
+) -> tuple[int, int, int]:
+    """Fill the tile with a window that explains `place`. Returns its top, depth and score size."""
+    full_depth = (area.row_count + LANES - 1) // LANES
+    edge = address(space.edges, place.column // width * 2 * full_depth * LANES)
+    count = place.column % width + 1
+    height = count + SPARE_WINDOW_ROWS
+    while True:
+        top = max(place.row + 1 - height, 0)
+        rows = place.row + 1 - top
+        depth = build_profile(address(area.rows, top), rows, address(space.profile, 0))
+        size = depth * LANES
+        job = Sweep(
+            profile=address(space.profile, 0),
+            depth=depth,
+            columns=address(area.columns, place.column + 1 - count),
+            width=count,
+            left_edge=address(space.window_edges, 0),
+            right_edge=address(space.window_edges, 2 * size),
+            peaks=address(space.window_peaks, 0),
+            tile=address(space.tile, 0),
+            keep=KEEP_ALL,
+            gaps=address(space.gaps, 0),
+        )
+        for at in range(2 * size):
+            job.left_edge[at] = 0
+        for row in range(rows):
+            source, target = _striped(top + row, full_depth), _striped(row, depth)
+            job.left_edge[target] = edge[source]
+            job.left_edge[size + target] = edge[full_depth * LANES + source]
+        score_bytes, _ = sweep(job, Cell(1 << 31, -1, -1))
+        reached = job.right_edge[in_gap * size + _striped(rows - 1, depth)]
+        if reached + in_gap * (GAP_OPEN + 1) == place.score or top == 0:
+            return top, depth, score_bytes
+        height *= 2
+
+
+@inline
+def _trace(
+    area: Rectangle,
+    corner: tuple[int, int],
     depth: int,
-    columns: Pointer,
-    count: int,
-) -> bool:
-    """Compute `count` columns after the tile's first. False if a score may have overflowed."""
-    model = load(tile, 0)
-    lanes, zero = lane_count(model), splat(model, lane_floor(model))
-    one, opening = splat(model, 1), splat(model, GAP_OPEN + 1)
-    nearly_full = splat(model, -lane_floor(model) - 2)
-    size = depth * lanes
-    # In two halves, because a lane's range is twice the greatest value that it holds.
-    lane_loss = min(depth - 1, -2 * lane_floor(model) - 2)
-    first_half, second_half = splat(model, lane_loss // 2), splat(model, (lane_loss + 1) // 2)
-    carry, last = load(tile, size), load(tile, size - lanes)
-    for column in range(count):
-        before = address(tile, column * (size + lanes))
-        after = address(before, size + lanes)
-        scores = address(profile, columns[column] * letter_size)
-        carried = subtract_saturated(subtract_saturated(carry, first_half), second_half)
-        diagonal = shift_in(maximum(last, carried), zero)
-        vertical = peak = zero
-        for at in range(0, size, lanes):
-            horizontal = load(gaps, at)
-            match = add_saturated(diagonal, widen(load_like(scores, at, model), model))
-            diagonal = maximum(load(before, at), carry)
-            carry = subtract_saturated(carry, one)
-            cell = maximum(match, horizontal)
-            peak = maximum(peak, cell)
-            last = maximum(cell, vertical)
-            store(after, at, last)
-            # A horizontal gap after a vertical one is left out: the other order scores the same.
-            opened = subtract_saturated(cell, opening)
-            store(gaps, at, maximum(subtract_saturated(horizontal, one), opened))
-            vertical = maximum(subtract_saturated(vertical, one), opened)
-        carry = running_maximum(shift_in(vertical, zero), depth)
-        store(after, size, carry)
-        store(peaks, column * lanes, peak)
-        if greater_lanes(peak, nearly_full):
-            return False
-    return True
+    score_bytes: int,
+    place: Cell,
+    in_gap: bool,
+    steps: int,
+    space: Workspace,
+) -> tuple[Cell, bool, int]:
+    """Follow the path to its start, or out of the tile, whose first row and column are `corner`.
 
-
-@inline
-def _copy(source: Pointer, target: Pointer, count: int) -> None:
-    for at in range(0, count, lane_count(load(source, 0))):
-        store(target, at, load(source, at))
-
-
-@inline
-def _cell(column: Pointer, lanes: int, depth: int, lane: int, level: int) -> int:
-    """A stored score, still counted from the lane's least value."""
-    return max(column[level * lanes + lane], column[depth * lanes + lane] - level)
-
-
-@kernel
-def _align_in(
-    tile: Pointer, area: Rectangle, least_score: int, space: Workspace
-) -> tuple[int, int]:
-    """`align`, with scores of the type that `tile` points to."""
-    model = load(tile, 0)
-    lanes, floor = lane_count(model), lane_floor(model)
-    zero = splat(model, floor)
-    gaps = reinterpret(address(space.gaps, 0), tile)
-    peaks = reinterpret(address(space.peaks, VECTOR_BYTES), tile)
-    checkpoints = reinterpret(address(space.checkpoints, 0), tile)
-    profile, path = address(space.profile, 0), address(space.path, 0)
-    depth = (area.row_count + lanes - 1) // lanes
-    letter_size = _build_profile(area, lanes, depth, profile)
-    stride = (depth + 1) * lanes
-    width = max(TILE_BYTES // ((depth + 1) * VECTOR_BYTES), int(math.sqrt(2 * area.column_count)))
-
-    for at in range(0, stride, lanes):
-        store(tile, at, zero)
-        store(gaps, at, zero)
-    start = 0
-    for start in range(0, area.column_count, width):
-        if start:
-            _copy(address(tile, width * stride), tile, stride)
-        checkpoint = address(checkpoints, start // width * 2 * stride)
-        _copy(tile, checkpoint, stride)
-        _copy(gaps, address(checkpoint, stride), stride)
-        columns, count = address(area.columns, start), min(width, area.column_count - start)
-        tile_peaks = address(peaks, start * lanes)
-        if not _fill(tile, gaps, tile_peaks, profile, letter_size, depth, columns, count):
-            return _OVERFLOW, 0
-
-    whole = (0, area.row_count), (0, area.column_count)
-    best = floor + _highest_peak(address(peaks, -lanes), area.row_count, *whole)
-    if best - floor < max(least_score, 1):
-        return best - floor, 0
-    column, below_best = 0, splat(model, best - 1)
-    while not greater_lanes(load(peaks, column * lanes), below_best):
-        column += 1
-    lane, level = lowest_bit(greater_lanes(load(peaks, column * lanes), below_best)), -1
-
-    steps, score, in_gap = 0, best, False
-    while score > floor:
-        if column < start:
-            start = column // width * width
-            checkpoint = address(checkpoints, start // width * 2 * stride)
-            _copy(checkpoint, tile, stride)
-            _copy(address(checkpoint, stride), gaps, stride)
-            columns, count = address(area.columns, start), column - start + 1
-            tile_peaks = address(peaks, start * lanes)
-            _fill(tile, gaps, tile_peaks, profile, letter_size, depth, columns, count)
-        before = address(tile, (column - start) * stride)
-        here = address(before, stride)
-        if level < 0:
-            level = 0
-            while here[level * lanes + lane] != best:
-                level += 1
-        row = lane * depth + level
+    Within a horizontal gap, `place.score` is what the cell must hold if the gap opens from it.
+    """
+    tile, path = address(space.tile, 0), address(space.path, 0)
+    (top, left), (score, row, column) = corner, place
+    lane, level = divmod(row - top, depth)
+    while score and column >= left:
         if in_gap:
-            # `score` is what the cell to the left must hold if the gap opens there.
+            in_gap = score_at(tile, score_bytes, depth, column - left, lane, level) != score
+        if in_gap:
             path[2 * steps], path[2 * steps + 1] = GAP, column
-            steps, column = steps + 1, column - 1
-            in_gap = _cell(before, lanes, depth, lane, level) != score
-            score += in_gap
+            steps, column, score = steps + 1, column - 1, score + 1
             continue
-        lane_above, level_above = (lane, level - 1) if level else (lane - 1, depth - 1)
-        diagonal = _cell(before, lanes, depth, lane_above, level_above) if row else floor
+        above = (lane, level - 1) if level else (lane - 1, depth - 1)
+        diagonal = 0
+        if row > top:
+            diagonal = score_at(tile, score_bytes, depth, column - left - 1, above[0], above[1])
         if diagonal + SCORES[area.rows[row], area.columns[column]] == score:
             path[2 * steps], path[2 * steps + 1] = row, column
-            steps, column, score = steps + 1, column - 1, diagonal
-            lane, level = lane_above, level_above
+            steps, row, column, score = steps + 1, row - 1, column - 1, diagonal
+            lane, level = above
             continue
-        length = _vertical_gap(here, lanes, depth, row, score)
-        for skipped in range(row, row - length, -1):
-            path[2 * steps], path[2 * steps + 1] = skipped, GAP
-            steps += 1
-        lane, level = divmod(row - length, depth)
+        length = _vertical_gap(tile, score_bytes, depth, Cell(score, row - top, column - left))
+        for _ in range(length):
+            path[2 * steps], path[2 * steps + 1] = row, GAP
+            steps, row = steps + 1, row - 1
+        lane, level = divmod(row - top, depth)
         score += GAP_OPEN + max(length, 1)
-        in_gap = length == 0
-    return best - floor, steps
+        if length == 0:
+            path[2 * steps], path[2 * steps + 1] = GAP, column
+            steps, column, in_gap = steps + 1, column - 1, True
+    return Cell(score, row, column), in_gap, steps
 
 
 @inline
-def _vertical_gap(column: Pointer, lanes: int, depth: int, row: int, score: int) -> int:
-    """The length of the shortest vertical gap that gives a cell its score, or 0."""
-    for length in range(1, row + 1):
-        lane, level = divmod(row - length, depth)
-        above = _cell(column, lanes, depth, lane, level)
-        if above == score + GAP_OPEN + length:
+def _vertical_gap(tile: Pointer, score_bytes: int, depth: int, end: Cell) -> int:
+    """The length of the shortest vertical gap that gives a cell of the tile its score, or 0."""
+    for length in range(1, end.row + 1):
+        lane, level = divmod(end.row - length, depth)
+        above = score_at(tile, score_bytes, depth, end.column, lane, level)
+        if above == end.score + GAP_OPEN + length:
             return length
-        if above < score + length:
+        if above < end.score + length:
             break
     return 0

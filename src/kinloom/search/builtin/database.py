@@ -15,7 +15,8 @@ from kinloom.search.builtin.statistics import bit_scores
 from kinloom.search.engine import HIT_COLUMNS, Cutoff, Hits
 from kinloom.search.sequences import Sequences
 
-# A block of very many short queries is searched in parts, to bound the table of chosen pairs.
+# A large block is searched in parts, to bound its seeds and its table of chosen pairs.
+MOST_QUERIES = 4096
 MOST_PAIRS = 1 << 28
 # An identical pair that a database of this size would lose gets an E-value of zero instead.
 LARGEST_DATABASE = 1e10
@@ -29,22 +30,14 @@ class Preset:
 
 
 _SHAPES = (
-    (0, 1, -1, 3, -3, 4),
-    (0, -3, 1, 4, -4, 6),
-    (0, 2, -1, -5, 3, 6),
-    (0, -2, 4, -3, 5, -6),
-    (0, 1, -4, 3, -6, 5),
-    (0, -1, 2, 6, -5, -3),
-    (0, 3, -4, -2, 6, 1),
-    (0, -1, 5, -3, 2, -7),
     (0, 2, -5, 4, -1, 7),
     (0, 1, 2, -6, -3, 5),
     (0, -4, 4, 1, -2, -7),
     (0, 3, -3, 5, -1, -6),
 )
 PRESETS = {
-    "default": Preset(_SHAPES[:4], 8192, Thresholds(36, 66.0, 3.0, 112, 16, 4)),
-    "high": Preset(_SHAPES[:8], 4096, Thresholds(34, 62.0, 3.0, 112, 16, 4)),
+    "default": Preset(_SHAPES[:3], 10_000, Thresholds(window_score=42, band_score=65)),
+    "high": Preset(_SHAPES, 4_000, Thresholds(window_score=38, band_score=60)),
 }
 
 
@@ -71,7 +64,7 @@ class BuiltinDatabase:
         return index_seeds(proteins, shape, self._preset.buckets)
 
     def _alignments(self, queries: Sequences, limits: NDArray[np.int64]) -> np.ndarray:
-        step = MOST_PAIRS // max(len(self._targets.lengths), 1)
+        step = min(MOST_QUERIES, MOST_PAIRS // max(len(self._targets.lengths), 1))
         found = []
         for first in range(0, max(len(queries), 1), step):
             part = Sequences(queries.letters, queries.offsets[first : first + step + 1])
@@ -91,20 +84,10 @@ class BuiltinDatabase:
             for target in self._numbers.get(letters, ()):
                 if target < limits[query]:
                     chosen[query, target // 8] |= 1 << target % 8
-        failed = np.full(1 << 16, -1, np.int64)
-        for shape, target_seeds in zip(self._preset.shapes, self._seeds, strict=True):
-            query_seeds = self._index(queries, shape)
-            thresholds = self._preset.thresholds
-            choose_pairs(
-                queries,
-                query_seeds,
-                self._targets,
-                target_seeds,
-                limits,
-                thresholds,
-                chosen,
-                failed,
-            )
+        thresholds = self._preset.thresholds
+        for shape, indexed in zip(self._preset.shapes, self._seeds, strict=True):
+            seeds = self._index(queries, shape)
+            choose_pairs(queries, seeds, self._targets, indexed, limits, thresholds, chosen)
         rows, octets = np.nonzero(chosen)
         entries, bits = np.nonzero(
             np.unpackbits(chosen[rows, octets, None], axis=1, bitorder="little")

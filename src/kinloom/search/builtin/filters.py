@@ -19,6 +19,7 @@ from kinloom.kernels.vectors import (
     Vector,
     add_saturated,
     address,
+    aligned_empty,
     greater_lanes,
     greatest,
     load,
@@ -29,37 +30,43 @@ from kinloom.kernels.vectors import (
     prefetch,
     splat,
     store,
+    subtract_saturated,
     transpose,
 )
-from kinloom.search.builtin.proteins import GROUP_SCORES, PADDING, Proteins, comes_first
+from kinloom.search.builtin.proteins import (
+    GROUP_SCORES,
+    PADDING,
+    Protein,
+    Proteins,
+    comes_first,
+    protein_at,
+)
 from kinloom.search.builtin.seeds import Seeds
 
-WINDOW = 32
-BAND = 64
-BAND_STEP = 16  # bands start on multiples of this diagonal ...
-REACH_STEP = 32  # ... and of this row, so that neighbouring seeds ask the same question
-JUMP_ROWS = 8  # how often an alignment may change its diagonal
+WINDOW = 64  # residues of the ungapped test
+
+BAND = 64  # diagonals of the gapped test
+REACH = 160  # its rows on either side of the seed
+JUMP_ROWS = 8  # how often a chain may change its diagonal ...
+JUMP_COST = 16  # ... at what cost ...
+JUMP_DECAY = 4  # ... and how much more for each JUMP_ROWS that it skips
+# Longer proteins need higher scores to be significant, and cost more to align in vain.
+USUAL_AREA, MOST_AREA, SCORE_PER_LOG_AREA = 300**2, 3000**2, 5
 
 _ZERO = -128  # bytes hold scores of 0 to 255, and saturation is the local alignment's floor
 _TOGETHER = 4  # query seeds scored against one vector of target seeds at a time
 _QUEUE = 4096
-_MEMORY = 1 << 16
 
 
 class Thresholds(NamedTuple):
     window_score: int
-    band_score: float  # for two proteins of 300 residues
-    band_slope: float
-    reach: int
-    jump_cost: int
-    decay: int
+    band_score: int  # for a pair of USUAL_AREA
 
 
-class Scratch(NamedTuple):
+class _Scratch(NamedTuple):
     query_windows: NDArray[np.uint8]
     target_windows: NDArray[np.int8]
-    queue: NDArray[np.int32]  # query and target places of seeds that passed the window test
-    failed_bands: NDArray[np.int64]  # a lossy memory, which only saves time
+    queue: NDArray[np.uint32]  # query and target places of seeds that passed the window test
 
 
 def choose_pairs(
@@ -70,15 +77,13 @@ def choose_pairs(
     limits: NDArray[np.int64],
     thresholds: Thresholds,
     chosen: NDArray[np.uint8],
-    failed_bands: NDArray[np.int64],
 ) -> None:
     """Set bit t of row q of `chosen`, for pairs with t < limits[q] that pass on these seeds."""
     largest = np.diff(query_seeds.bounds).max()
-    scratch = Scratch(
+    scratch = _Scratch(
         query_windows=np.zeros((largest + _TOGETHER) * WINDOW, np.uint8),
-        target_windows=np.empty(WINDOW * VECTOR_BYTES, np.int8),
-        queue=np.empty(2 * (_QUEUE + _TOGETHER * VECTOR_BYTES), np.int32),
-        failed_bands=failed_bands,
+        target_windows=aligned_empty(WINDOW * VECTOR_BYTES, np.int8),
+        queue=np.empty(2 * (_QUEUE + _TOGETHER * VECTOR_BYTES), np.uint32),
     )
     _join(queries, query_seeds, targets, target_seeds, limits, thresholds, chosen, scratch)
 
@@ -92,13 +97,13 @@ def _join(
     limits: NDArray[np.int64],
     thresholds: Thresholds,
     chosen: NDArray[np.uint8],
-    scratch: Scratch,
+    scratch: _Scratch,
 ) -> None:
     query_flanks = address(queries.groups, -WINDOW // 2)
     target_flanks = address(targets.groups, -WINDOW // 2)
     query_windows = address(scratch.query_windows, 0)
     target_windows = address(scratch.target_windows, 0)
-    queue, queued = address(scratch.queue, 0), 0
+    queue, queued = address(scratch.queue, 0), np.int64(0)
     too_low = splat(load(target_windows, 0), _ZERO + thresholds.window_score - 1)
 
     for bucket in range(len(query_seeds.bounds) - 1):
@@ -109,7 +114,7 @@ def _join(
         if target_count == 0:
             continue
         for seed in range(query_count):
-            prefetch(query_flanks, query_places[seed + 16] + WINDOW // 2)
+            _prefetch_window(query_flanks, query_places[seed + 16])
             store(
                 query_windows, seed * WINDOW, load_lanes(query_flanks, query_places[seed], WINDOW)
             )
@@ -132,8 +137,7 @@ def _join(
                 rows = address(target_windows, row * VECTOR_BYTES)
                 transpose(address(target_flanks, row), lane_places, rows)
             for lane in range(VECTOR_BYTES, 2 * VECTOR_BYTES):
-                prefetch(target_flanks, lane_places[lane])
-                prefetch(target_flanks, lane_places[lane] + WINDOW - 1)
+                _prefetch_window(target_flanks, lane_places[lane])
             unused_lanes = max(0, 64 - (target_count - first_target))
             used = np.int64(~np.uint64(0) >> np.uint64(unused_lanes))
 
@@ -150,9 +154,15 @@ def _join(
                         queued += 1
                         passed &= passed - 1
                 if queued >= _QUEUE:
-                    _test_bands(queries, targets, limits, thresholds, chosen, scratch, queued)
-                    queued = 0
-    _test_bands(queries, targets, limits, thresholds, chosen, scratch, queued)
+                    _test_bands(queries, targets, limits, thresholds, chosen, queue, queued)
+                    queued = np.int64(0)
+    _test_bands(queries, targets, limits, thresholds, chosen, queue, queued)
+
+
+@inline
+def _prefetch_window(flanks: Pointer, place: int) -> None:
+    prefetch(flanks, place)
+    prefetch(flanks, place + WINDOW - 1)
 
 
 @inline
@@ -182,65 +192,46 @@ def _test_bands(
     limits: NDArray[np.int64],
     thresholds: Thresholds,
     chosen: NDArray[np.uint8],
-    scratch: Scratch,
-    queued: int,
+    queue: Pointer,
+    queued: np.int64,
 ) -> None:
-    queue = address(scratch.queue, 0)
+    query_owners, target_owners = address(queries.owners, 0), address(targets.owners, 0)
+    limit_of, chosen_bits = address(limits, 0), address(chosen, 0)
     for entry in range(queued):
         query_place, target_place = queue[2 * entry], queue[2 * entry + 1]
-        query = queries.owners[query_place // PADDING]
-        target = targets.owners[target_place // PADDING]
-        if target >= limits[query] or chosen[query, target >> 3] >> (target & 7) & 1:
+        query, target = query_owners[query_place // PADDING], target_owners[target_place // PADDING]
+        octet, bit = query * chosen.shape[1] + (target >> 3), 1 << (target & 7)
+        if target >= limit_of[query] or chosen_bits[octet] & bit:
             continue
-        query_start, query_length = queries.starts[query], queries.lengths[query]
-        target_start, target_length = targets.starts[target], targets.lengths[target]
-        rows, row_count = address(queries.groups, query_start), query_length
-        columns, column_count = address(targets.groups, target_start), target_length
-        row, column = query_place - query_start, target_place - target_start
-        if not comes_first(
-            address(queries.letters, query_start),
-            query_length,
-            address(targets.letters, target_start),
-            target_length,
-        ):
-            rows, row_count, columns, column_count = columns, column_count, rows, row_count
-            row, column = column, row
-
-        diagonal_step, row_step = (column - row) // BAND_STEP, row // REACH_STEP
-        # The query's place in steps, which PADDING keeps distinct between proteins.
-        band = ((query_start // REACH_STEP + row_step) << 24 | target) << 15
-        band |= diagonal_step + (1 << 14)
-        slot = (band * 0x2545F4914F6CDD1D >> 32) & (len(scratch.failed_bands) - 1)
-        if scratch.failed_bands[slot] == band:
-            continue
-        diagonal = diagonal_step * BAND_STEP - (BAND - BAND_STEP) // 2
-        middle = row_step * REACH_STEP + REACH_STEP // 2
-        first = max(middle - thresholds.reach, 0, -diagonal - BAND // 2 - BAND_STEP // 2)
-        last = min(middle + thresholds.reach, row_count, column_count - diagonal - BAND_STEP)
-        score = _band_score(rows, address(columns, diagonal), first, last, thresholds)
-        area = math.log(row_count * column_count / 300**2)
-        if score >= thresholds.band_score + thresholds.band_slope * area:
-            chosen[query, target >> 3] |= 1 << (target & 7)
-        else:
-            scratch.failed_bands[slot] = band
+        down, row = protein_at(queries, query), query_place - queries.starts[query]
+        across, column = protein_at(targets, target), target_place - targets.starts[target]
+        if not comes_first(down, across):
+            down, across, row, column = across, down, column, row
+        area = min(down.length * across.length, MOST_AREA)
+        needed = thresholds.band_score + SCORE_PER_LOG_AREA * math.log(area / USUAL_AREA)
+        if _band_score(down, across, row, column) >= needed:
+            chosen_bits[octet] |= bit
 
 
 @inline
-def _band_score(
-    rows: Pointer, columns: Pointer, first: int, last: int, thresholds: Thresholds
-) -> int:
-    """The best chain of ungapped runs, where any change of diagonal has the same cost."""
+def _band_score(down: Protein, across: Protein, seed_row: int, seed_column: int) -> int:
+    """The best chain of ungapped runs near a seed, where all changes of diagonal cost alike."""
+    diagonal = seed_column - seed_row
+    rows, columns = down.groups, address(across.groups, diagonal - BAND // 2)
+    # Rows are left out where the band is mostly off the other protein, well within its padding.
+    first = max(seed_row - REACH, 0, -diagonal - BAND // 4)
+    last = min(seed_row + REACH, down.length, across.length - diagonal + BAND // 4)
     tables = address(GROUP_SCORES, 0)
-    sums = zero = splat(load_lanes(columns, first, BAND), _ZERO)
-    best = source = _ZERO
+    sums = best = source = zero = splat(load_lanes(columns, first, BAND), _ZERO)
+    decay, jump_cost = splat(zero, JUMP_DECAY), splat(zero, JUMP_COST)
     for start in range(first, last, JUMP_ROWS):
         recent = zero
-        for row in range(start, start + JUMP_ROWS):
-            table = TABLE_BYTES * min(np.uint8(rows[row]), np.uint8(TABLE_BYTES))
-            sums = add_saturated(sums, lookup(tables, table, load_lanes(columns, row, BAND)))
+        for pair in range(start, start + JUMP_ROWS, 2):
+            for row in range(pair, pair + 2):
+                table = TABLE_BYTES * np.int64(np.uint8(rows[row]))
+                sums = add_saturated(sums, lookup(tables, table, load_lanes(columns, row, BAND)))
             recent = maximum(recent, sums)
-        peak = greatest(recent)
-        best = max(best, peak)
-        source = max(source - thresholds.decay, peak)
-        sums = maximum(sums, splat(sums, max(source - thresholds.jump_cost, _ZERO)))
-    return best - _ZERO
+        best = maximum(best, recent)
+        source = maximum(subtract_saturated(source, decay), splat(zero, greatest(recent)))
+        sums = maximum(sums, subtract_saturated(source, jump_cost))
+    return greatest(best) - _ZERO

@@ -29,9 +29,9 @@ BLANK = -1
 _GROUP_OF = np.append(MEMBERS.argmax(axis=0), [BLANK] * (LETTERS - AMINO_ACIDS)).astype(np.int8)
 
 _SHARES = MEMBERS * BACKGROUND / GROUP_BACKGROUND[:, None]
-# Half-bit scores, like BLOSUM62's. A last row of zeros serves BLANK.
-GROUP_SCORES = np.zeros((len(GROUPS) + 1, TABLE_BYTES), np.int8)
-GROUP_SCORES[:-1] = np.round(2 * np.log2(_SHARES @ ODDS @ _SHARES.T))
+# Half-bit scores, like BLOSUM62's. Indexed by any byte, so that BLANK finds zeros.
+GROUP_SCORES = np.zeros((256, TABLE_BYTES), np.int8)
+GROUP_SCORES[: len(GROUPS)] = np.round(2 * np.log2(_SHARES @ ODDS @ _SHARES.T))
 
 # Blanks between proteins. No filter reaches further, so none sees a neighbour.
 PADDING = 64
@@ -63,6 +63,37 @@ class Proteins(NamedTuple):
     counts: NDArray[np.int32]
 
 
+class Protein(NamedTuple):
+    letters: Pointer
+    codes: Pointer
+    groups: Pointer
+    counts: Pointer
+    length: int
+
+
+@inline
+def protein_at(proteins: Proteins, number: int) -> Protein:
+    start = proteins.starts[number]
+    return Protein(
+        address(proteins.letters, start),
+        address(proteins.codes, start),
+        address(proteins.groups, start),
+        address(proteins.counts, number * 2 * AMINO_ACIDS),
+        proteins.lengths[number],
+    )
+
+
+@inline
+def comes_first(first: Protein, second: Protein) -> bool:
+    """Orient a pair by its letters alone: the shorter protein first, then the alphabet."""
+    if first.length != second.length:
+        return first.length < second.length
+    for at in range(first.length):
+        if first.letters[at] != second.letters[at]:
+            return first.letters[at] < second.letters[at]
+    return True
+
+
 def lay_out(sequences: Sequences) -> Proteins:
     count = len(sequences)
     starts = sequences.offsets - sequences.offsets[0] + PADDING * np.arange(2, count + 3)
@@ -77,7 +108,7 @@ def lay_out(sequences: Sequences) -> Proteins:
         counts=np.zeros((count, 2, AMINO_ACIDS), np.int32),
     )
     entropies = np.empty(proteins.lengths.max(initial=0), np.int64)
-    letters = np.require(sequences.letters[sequences.offsets[0] :], requirements="CW")
+    letters = np.require(sequences.letters[sequences.offsets[0] :], requirements=["C", "W"])
     _encode(letters, proteins, entropies, np.empty(LETTERS, np.int64), np.empty(4096, np.int64))
     return proteins
 
@@ -179,14 +210,3 @@ def _least_likely(
             if log_chance < least - 1e-9 and at - start >= length - MOST_TRIMMED:
                 least, least_start, least_end = log_chance, start, at + 1
     return least_start, least_end
-
-
-@inline
-def comes_first(first: Pointer, first_length: int, second: Pointer, second_length: int) -> bool:
-    """Orient a pair by its letters alone: the shorter protein first, then the alphabet."""
-    if first_length != second_length:
-        return first_length < second_length
-    for at in range(first_length):
-        if first[at] != second[at]:
-            return first[at] < second[at]
-    return True

@@ -5,8 +5,6 @@ residues of both proteins that no earlier one spans. So rearranged domains each 
 a pair of tandem arrays gets one for the stretch that they share, and not one for every offset.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -21,7 +19,7 @@ from kinloom.search.builtin.alignment import (
     workspace,
 )
 from kinloom.search.builtin.blosum import AMINO_ACIDS, GAP_OPEN, SCORES
-from kinloom.search.builtin.proteins import BLANK, Proteins, comes_first
+from kinloom.search.builtin.proteins import BLANK, Protein, Proteins, comes_first, protein_at
 from kinloom.search.builtin.statistics import (
     CORRECTION_FLOATS,
     LOG_ODDS,
@@ -55,14 +53,6 @@ _MOST_PARTS = (MOST_REGIONS + 1) ** 2
 _UNBOUNDED = 1 << 40
 
 
-class _Protein(NamedTuple):
-    letters: Pointer
-    codes: Pointer
-    groups: Pointer
-    counts: Pointer
-    length: int
-
-
 def align_pairs(
     queries: Proteins, targets: Proteins, pairs: NDArray[np.int64], most_evalue: float
 ) -> np.ndarray:
@@ -80,18 +70,6 @@ def align_pairs(
     return np.concatenate(found)
 
 
-@inline
-def _protein(proteins: Proteins, number: int) -> _Protein:
-    start = proteins.starts[number]
-    return _Protein(
-        address(proteins.letters, start),
-        address(proteins.codes, start),
-        address(proteins.groups, start),
-        address(proteins.counts, number * 2 * AMINO_ACIDS),
-        proteins.lengths[number],
-    )
-
-
 @kernel
 def _align_pairs(
     queries: Proteins,
@@ -105,10 +83,9 @@ def _align_pairs(
 ) -> int:
     count, path = 0, address(space.path, 0)
     for pair in range(len(pairs)):
-        query, target = _protein(queries, pairs[pair, 0]), _protein(targets, pairs[pair, 1])
-        query_across = comes_first(query.letters, query.length, target.letters, target.length)
-        target_across = comes_first(target.letters, target.length, query.letters, query.length)
-        identical = query_across and target_across
+        query, target = protein_at(queries, pairs[pair, 0]), protein_at(targets, pairs[pair, 1])
+        query_across = comes_first(query, target)
+        identical = query_across and comes_first(target, query)
         down, across = (target, query) if query_across else (query, target)
         least = least_score(most_evalue, across.length, down.length) - MOST_GAIN
 
@@ -123,11 +100,11 @@ def _align_pairs(
                 parts[best, _RIGHT] - left,
             )
             if identical:
-                score, steps, lane_bytes = _whole_diagonal(down, path), down.length, 0
+                score, steps = _whole_diagonal(down, path), down.length
             elif parts[best, _BOUND] < least:
                 break
             else:
-                score, steps, lane_bytes = align(area, least, space)
+                score, steps = align(area, least, space)
             parts[best, _BOUND] = score if steps else -_UNBOUNDED
             if not steps or _most_promising(parts, part_count) != best:
                 continue
@@ -142,12 +119,12 @@ def _align_pairs(
             count, regions = count + 1, regions + 1
             if identical:
                 break
-            part_count = _cut_out(parts, part_count, best, path, steps, area, lane_bytes, space)
+            part_count = _cut_out(parts, part_count, best, path, steps, area, space)
     return count
 
 
 @inline
-def _whole_diagonal(protein: _Protein, path: Pointer) -> int:
+def _whole_diagonal(protein: Protein, path: Pointer) -> int:
     """Match a protein with itself from end to end; the score is that of the best stretch."""
     best = score = 0
     for at in range(protein.length):
@@ -185,7 +162,6 @@ def _cut_out(
     path: Pointer,
     steps: int,
     area: Rectangle,
-    lane_bytes: int,
     space: Workspace,
 ) -> int:
     """Remove the rows and columns of a path, just found in part `aligned`, from every part."""
@@ -209,7 +185,7 @@ def _cut_out(
             if part == aligned:
                 rows = top - parts[part, _TOP], bottom - parts[part, _TOP]
                 columns = left - parts[part, _LEFT], right - parts[part, _LEFT]
-                bound = score_bound(area, rows, columns, lane_bytes, space)
+                bound = score_bound(area, rows, columns, space)
             end = _add_part(parts, end, top, bottom, left, right, bound)
     for part in range(_MOST_PARTS, end):
         for field in range(_BOUND + 1):
@@ -219,8 +195,8 @@ def _cut_out(
 
 @inline
 def _describe(
-    down: _Protein,
-    across: _Protein,
+    down: Protein,
+    across: Protein,
     query_across: bool,
     path: Pointer,
     steps: int,
@@ -265,7 +241,7 @@ def _opens_gap(path: Pointer, step: int) -> bool:
 
 
 @inline
-def _is_masked(protein: _Protein) -> bool:
+def _is_masked(protein: Protein) -> bool:
     masked = 0
     for letter in range(AMINO_ACIDS):
         masked += protein.counts[letter] - protein.counts[AMINO_ACIDS + letter]
@@ -274,8 +250,8 @@ def _is_masked(protein: _Protein) -> bool:
 
 @inline
 def _corrected_score(
-    down: _Protein,
-    across: _Protein,
+    down: Protein,
+    across: Protein,
     masks: tuple[bool, bool],
     path: Pointer,
     steps: int,

@@ -2,7 +2,8 @@
 
 The correction follows Yu and Altschul (2005): find the pair frequencies nearest to BLOSUM62's
 that have the two proteins' letter frequencies and a fixed relative entropy. They have the form
-row_factor[a] * column_factor[b] * ODDS[a, b] ** power, so scaling rows and columns in turn solves it.
+row_factor[a] * column_factor[b] * ODDS[a, b] ** power, so scaling the rows and the columns in turn
+finds them.
 """
 
 import math

@@ -1,0 +1,215 @@
+"""The inner loop of Smith-Waterman: scores for a run of columns.
+
+Rows are striped over the lanes (Farrar, 2007): row r is in lane r // depth of vector r % depth.
+A vertical gap that leaves its lane is not chased down the column. One running maximum gives the
+gap score that enters each lane, the carry, which is stored after the column and applied when the
+column is read.
+
+A sweep goes from one edge to the next. An edge holds a column's scores and then, for each row,
+the best score that enters the next column in a horizontal gap, all in 32 bits. In between, scores
+take 8, 16 or 32 bits, whichever suffice, and count from the least value of their type, so that
+saturation is the local alignment's floor.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kinloom.kernels.jit import inline, kernel
+from kinloom.kernels.vectors import (
+    TABLE_BYTES,
+    VECTOR_BYTES,
+    Pointer,
+    Vector,
+    add_saturated,
+    add_wrapping,
+    address,
+    bitwise_or,
+    convert,
+    greater_lanes,
+    greatest,
+    lane_floor,
+    load_lanes,
+    lookup,
+    lowest_bit,
+    maximum,
+    reinterpret,
+    running_maximum,
+    shift_in,
+    splat,
+    store,
+    subtract_saturated,
+)
+from kinloom.search.builtin.blosum import GAP_OPEN, LETTERS, SCORES
+
+LANES = VECTOR_BYTES  # for every type of score, so that all share one striping
+GROUP = 16  # columns that share a peak
+# Masks for a column's place in the tile: keep them all, or only the last two groups.
+KEEP_ALL, KEEP_RECENT = np.int64(-1), np.int64(2 * GROUP - 1)
+PROFILE_ROWS = LETTERS + 2
+
+_BEYOND = LETTERS  # the code of the rows that fill the last lanes
+_PROFILE_SCORES = np.full((LETTERS, 2 * TABLE_BYTES), -64, np.int8)
+_PROFILE_SCORES[:, :LETTERS] = SCORES
+# A code as an index into the first half of a row of scores, and into the second.
+_HALF_INDICES = np.full((2, 2 * TABLE_BYTES), -1, np.int8)
+_HALF_INDICES[0, :TABLE_BYTES] = _HALF_INDICES[1, TABLE_BYTES:] = np.arange(TABLE_BYTES)
+
+
+class Sweep(NamedTuple):
+    profile: Pointer
+    depth: int
+    columns: Pointer  # codes
+    width: int
+    left_edge: Pointer
+    right_edge: Pointer
+    peaks: Pointer  # receives, for each group of columns, the best score in each lane
+    tile: Pointer  # receives the left edge's column and then the others, each with its carry
+    keep: np.int64
+    gaps: Pointer  # scratch
+
+
+class Cell(NamedTuple):
+    score: int
+    row: int
+    column: int
+
+
+@kernel
+def build_profile(rows: Pointer, count: int, profile: Pointer) -> int:
+    """Each letter's scores against the striped rows. Returns the depth."""
+    depth = (count + LANES - 1) // LANES
+    size = depth * LANES
+    low, high = address(profile, LETTERS * size), address(profile, (LETTERS + 1) * size)
+    for lane in range(LANES):
+        for level in range(depth):
+            row = lane * depth + level
+            code = rows[row] if row < count else np.uint8(_BEYOND)
+            low[level * LANES + lane] = _HALF_INDICES[0, code]
+            high[level * LANES + lane] = _HALF_INDICES[1, code]
+    tables = address(_PROFILE_SCORES, 0)
+    for letter in range(LETTERS):
+        for at in range(0, size, LANES):
+            from_low = lookup(tables, 2 * letter * TABLE_BYTES, _lanes(low, at))
+            from_high = lookup(tables, (2 * letter + 1) * TABLE_BYTES, _lanes(high, at))
+            store(profile, letter * size + at, bitwise_or(from_low, from_high))
+    return depth
+
+
+@kernel
+def sweep(job: Sweep, best: Cell) -> tuple[int, Cell]:
+    """Returns the bytes that a score took, and the best cell if that scores more than `best`.
+
+    Of equal cells it is the first by column, then by row. Its column counts from the left edge.
+    """
+    fits, found = _sweep_in(job.tile, job, best)
+    if fits:
+        return 1, found
+    fits, found = _sweep_in(reinterpret(job.tile, np.int16), job, best)
+    if fits:
+        return 2, found
+    return 4, _sweep_in(reinterpret(job.tile, np.int32), job, best)[1]
+
+
+@inline
+def score_at(
+    tile: Pointer, score_bytes: int, depth: int, column: int, lane: int, level: int
+) -> int:
+    """A score from a sweep that kept all. Column -1 is the left edge."""
+    start = (column + 1) * (depth + 1) * LANES + lane
+    cell, carry = start + level * LANES, start + depth * LANES
+    if score_bytes == 1:
+        return max(tile[cell], tile[carry] - level) + (1 << 7)
+    if score_bytes == 2:
+        shorts = reinterpret(tile, np.int16)
+        return max(shorts[cell], shorts[carry] - level) + (1 << 15)
+    longs = reinterpret(tile, np.int32)
+    return max(longs[cell], longs[carry] - level) + (1 << 31)
+
+
+@inline
+def _lanes(pointer: Pointer, at: int) -> Vector:
+    return load_lanes(pointer, at, LANES)
+
+
+@inline
+def _store_edge(edge: Pointer, at: int, scores: Vector) -> None:
+    wide = convert(scores, _lanes(edge, 0))
+    store(edge, at, add_wrapping(wide, splat(wide, -lane_floor(scores))))
+
+
+@inline
+def _sweep_in(tile: Pointer, job: Sweep, best: Cell) -> tuple[bool, Cell]:
+    """`sweep` in the type that `tile` points to; False if that is too narrow."""
+    gaps, size = reinterpret(job.gaps, tile), job.depth * LANES
+    floor = lane_floor(_lanes(tile, 0))
+    zero = splat(_lanes(tile, 0), floor)
+    one, opening = splat(zero, 1), splat(zero, GAP_OPEN + 1)
+    ceiling = min(-2 * floor - 2, 1 << 30)
+
+    for at in range(0, size, LANES):
+        scores, gap_scores = _lanes(job.left_edge, at), _lanes(job.left_edge, size + at)
+        if greater_lanes(scores, splat(scores, ceiling)):
+            return False, best
+        store(tile, at, add_wrapping(convert(scores, zero), zero))
+        store(gaps, at, add_wrapping(convert(gap_scores, zero), zero))
+    store(tile, size, zero)
+
+    # In two halves, because a lane's range is twice the greatest value that it holds.
+    lane_loss = min(job.depth - 1, ceiling)
+    half_loss, other_half = splat(zero, lane_loss // 2), splat(zero, (lane_loss + 1) // 2)
+    after, carry, last = tile, zero, _lanes(tile, size - LANES)
+    best_score, best_group = best.score, -1
+    for group in range(0, job.width, GROUP):
+        peak = zero
+        for column in range(group, min(group + GROUP, job.width)):
+            before, after = after, address(tile, ((column + 1) & job.keep) * (size + LANES))
+            letter_scores = address(job.profile, job.columns[column] * size)
+            carried = subtract_saturated(subtract_saturated(carry, half_loss), other_half)
+            diagonal, vertical = shift_in(maximum(last, carried), zero), zero
+            for at in range(0, size, LANES):
+                horizontal = _lanes(gaps, at)
+                match = add_saturated(diagonal, convert(_lanes(letter_scores, at), zero))
+                diagonal = maximum(_lanes(before, at), carry)
+                carry = subtract_saturated(carry, one)
+                cell = maximum(match, horizontal)
+                peak = maximum(peak, cell)
+                last = maximum(cell, vertical)
+                store(after, at, last)
+                # No horizontal gap follows a vertical one: the other order scores the same.
+                opened = subtract_saturated(cell, opening)
+                store(gaps, at, maximum(subtract_saturated(horizontal, one), opened))
+                vertical = maximum(subtract_saturated(vertical, one), opened)
+            carry = running_maximum(shift_in(vertical, zero), job.depth)
+            store(after, size, carry)
+        _store_edge(job.peaks, group // GROUP * LANES, peak)
+        score = greatest(peak) - floor
+        if score > ceiling:
+            return False, best
+        if score > best_score:
+            best_score, best_group = score, group
+        elif best_group >= 0:
+            best, best_group = _first_cell(tile, job, best_group, best_score), -1
+    if best_group >= 0:
+        best = _first_cell(tile, job, best_group, best_score)
+
+    for at in range(0, size, LANES):
+        _store_edge(job.right_edge, at, maximum(_lanes(after, at), carry))
+        _store_edge(job.right_edge, size + at, _lanes(gaps, at))
+        carry = subtract_saturated(carry, one)
+    return True, best
+
+
+@inline
+def _first_cell(tile: Pointer, job: Sweep, column: int, score: int) -> Cell:
+    """Where a group's peak is. It ends in a match, so the carry has no part in it."""
+    less = splat(_lanes(tile, 0), score - 1 + lane_floor(_lanes(tile, 0)))
+    row = rows = job.depth * LANES
+    while row == rows:
+        scores = address(tile, ((column + 1) & job.keep) * (rows + LANES))
+        for level in range(job.depth):
+            lanes = greater_lanes(_lanes(scores, level * LANES), less)
+            if lanes:
+                row = min(row, lowest_bit(lanes) * job.depth + level)
+        column += 1
+    return Cell(score, row, column - 1)
