@@ -32,6 +32,14 @@ for command in (plan.plan, hits.hits, assemble.assemble, search.search, doctor.d
 app.add_typer(step.app, name="step", hidden=True)
 
 
+class _WithoutPandas:
+    """Arrow loads pandas whenever it is installed, which doubles the time of a short command."""
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("Kinloom's commands run without pandas", name=name)
+
+
 def _fail(message: str, exit_code: int, on_every_rank: bool = False) -> NoReturn:
     mpi = sys.modules.get("mpi4py.MPI")
     comm = mpi.COMM_WORLD if mpi and mpi.COMM_WORLD.size > 1 else None
@@ -47,8 +55,7 @@ def _fail(message: str, exit_code: int, on_every_rank: bool = False) -> NoReturn
 def main() -> None:
     # No kernel uses BLAS, whose idle threads cost start-up time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Arrow loads pandas whenever it is installed, which doubles the time of a short command.
-    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
+    sys.meta_path.insert(0, _WithoutPandas())
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
     logging.getLogger("kinloom").setLevel(logging.INFO)
     # Slurm cancels with SIGTERM; leaving by exception removes drafts and scratch folders.
