@@ -13,6 +13,8 @@ from kinloom.kernels.radix import offsets_of
 SHORTEST_GAP = 10
 # How far a contig's end is carried into a repeat that its walk could not cross.
 LONGEST_OVERHANG = 1000
+# A strand with less of the depth than this is on only some copies of where the walk began.
+LEAST_OVERHANG_DEPTH = 0.7
 
 
 @dataclass
@@ -48,9 +50,19 @@ def _spell(graph: Unitigs, paths: list[list[int]], patches: list[Patch], circle:
     return Contig(np.concatenate(pieces), paths, depth, circle)
 
 
-def _overhang(graph: Unitigs, walk: Walk | None) -> list[int]:
-    strands = walk.strands[: len(walk.strands) - (walk.outcome == ARRIVED)] if walk else []
-    return strands[: np.searchsorted(np.cumsum(graph.kmers[strands]), LONGEST_OVERHANG)]
+def _overhang(graph: Unitigs, walks: dict[int, Walk], end: int, avoided: list[int]) -> list[int]:
+    """The strands that surely follow a contig's end. `avoided` are those at its other end."""
+    if end not in walks:
+        return []
+    walk = walks[end]
+    strands, length = [], 0
+    for strand in walk.strands[: len(walk.strands) - (walk.outcome == ARRIVED)][: walk.sure]:
+        length += graph.kmers[strand]
+        is_thin = graph.depths[strand] < LEAST_OVERHANG_DEPTH * graph.depths[end]
+        if length > LONGEST_OVERHANG or is_thin or strand in avoided:
+            break
+        strands.append(strand)
+    return strands
 
 
 def _opened_at_gap(chain: Chain) -> Chain:
@@ -68,10 +80,9 @@ def _scaffold_of(layout: Layout, chain: Chain, walks: dict[int, Walk]) -> Scaffo
     chain = _opened_at_gap(chain)
     first, last = chain.anchors[0], chain.anchors[-1]
     scaffold = Scaffold()
-    paths: list[list[int]] = [[]]
+    before = [] if chain.is_circle else backwards(_overhang(graph, walks, first ^ 1, []))
+    paths = [before.copy()]
     patches: list[Patch] = []
-    if first ^ 1 not in layout.following:
-        paths[0] += backwards(_overhang(graph, walks.get(first ^ 1)))
     for anchor, join in zip(chain.anchors, [*chain.joins, None], strict=False):
         paths[-1].append(anchor)
         if isinstance(join, Passage):
@@ -83,8 +94,8 @@ def _scaffold_of(layout: Layout, chain: Chain, walks: dict[int, Walk]) -> Scaffo
             scaffold.contigs.append(_spell(graph, paths, patches, False))
             scaffold.gaps.append(max(SHORTEST_GAP, join.length))
             paths, patches = [[]], []
-    if last not in layout.following:
-        paths[-1] += _overhang(graph, walks.get(last))
+    if not chain.is_circle:
+        paths[-1] += _overhang(graph, walks, last, before)
     scaffold.contigs.append(_spell(graph, [p for p in paths if p], patches, chain.is_circle))
     return scaffold
 
@@ -112,8 +123,8 @@ def _leftovers(layout: Layout, walker: Walker, used: np.ndarray) -> list[Scaffol
     scaffolds = []
     for edge in np.flatnonzero(~used).tolist():
         if not is_used[edge]:
-            before, after = (_overhang(graph, walks.get(2 * edge + flip)) for flip in (1, 0))
-            path = [*backwards(before), 2 * edge, *after]
+            before = backwards(_overhang(graph, walks, 2 * edge + 1, []))
+            path = [*before, 2 * edge, *_overhang(graph, walks, 2 * edge, before)]
             novel = sum(graph.kmers[strand] for strand in set(path) if not is_used[strand >> 1])
             if 2 * novel >= graph.kmers[path].sum():
                 for strand in path:

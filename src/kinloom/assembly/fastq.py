@@ -133,5 +133,6 @@ def open_fastq(path: Path) -> Iterator[Fastq]:
     if not path.exists() or path.is_dir():
         raise DataError(f"{path}: there is no such file. Check the path.")
     # Given no name, xopen goes by content, so that a wrong suffix does no harm.
-    with open(os.open(path, os.O_RDONLY), "rb") as raw, xopen(raw, "rb", threads=0) as stream:
+    raw = os.fdopen(os.open(path, os.O_RDONLY), "rb")
+    with raw, xopen(raw, "rb", threads=0) as stream:
         yield Fastq(path, raw, stream)

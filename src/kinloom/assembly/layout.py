@@ -29,6 +29,7 @@ class Gap:
 
     length: int
     doubt: int
+    is_tentative: bool = False  # too few pairs say so, unless a patch bears them out
 
     def reverse(self) -> "Gap":
         return self
@@ -70,6 +71,10 @@ class Layout:
     def join(self, one: int, other: int, how: Join) -> None:
         self.following[one] = other, how
         self.following[other ^ 1] = one ^ 1, how.reverse()
+
+    def part(self, one: int) -> None:
+        other, _ = self.following.pop(one)
+        del self.following[other ^ 1]
 
     def distance(self, join: Join) -> int:
         """From the end of one anchor to the start of the next; negative if they overlap."""

@@ -120,13 +120,12 @@ def _between_chains(links: list[Link], places: dict[int, Place], k: int) -> dict
 def _next_chain(links: list[Link], places: dict[int, Place], k: int) -> Link | None:
     """The nearest well-supported chain, if every other one has room to lie beyond it."""
     most = max(link.pairs for link in links)
-    serious = [link for link in links if link.pairs > 1 and PAIRS_PER_DISSENT * link.pairs > most]
-    if not serious:
-        return None
+    least = max(min(most, 2), most // PAIRS_PER_DISSENT + 1)
+    serious = [link for link in links if link.pairs >= least]
     nearest = min(serious, key=lambda link: link.gap)
     far_end = nearest.gap + places[nearest.target].chain_length - k
     clear = all(link is nearest or link.gap + link.doubt >= far_end for link in serious)
-    return nearest if clear and nearest.pairs >= FEWEST_PAIRS else None
+    return nearest if clear else None
 
 
 def link_chains(layout: Layout, links: list[Link]) -> None:
@@ -144,7 +143,10 @@ def link_chains(layout: Layout, links: list[Link]) -> None:
             doubtful = may_be_repeat(graph, source, link.target) or may_be_repeat(
                 graph, link.target ^ 1, source
             )
+            is_tentative = link.pairs < FEWEST_PAIRS
+            # Local assembly could cross a repeat to any copy, so it proves nothing there.
+            doubtful |= is_tentative and bool(graph.exits[source] and graph.exits[link.target ^ 1])
             if back and back.target == source ^ 1 and not doubtful:
-                layout.join(source, link.target, Gap(link.gap, link.doubt))
+                layout.join(source, link.target, Gap(link.gap, link.doubt, is_tentative))
         if len(layout.following) == joins_before:
             break

@@ -4,6 +4,8 @@ The walk across a gap goes base by base, following the reads that overlap it fur
 as a k that adapts: short where reads are few, and as long as a read inside a tandem repeat.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from kinloom.assembly.edges import Edges, join_pieces, reverse_complement
@@ -13,7 +15,7 @@ from kinloom.assembly.layout import Gap, Layout, Patch
 from kinloom.assembly.reads import Reads, in_rounds
 from kinloom.assembly.tracing import POSITION, STRAND
 from kinloom.kernels.jit import inline, kernel
-from kinloom.kernels.radix import bucket_order, offsets_of
+from kinloom.kernels.radix import bucket_order, offsets_of, ragged_indices
 from kinloom.parallel.exchange import Route
 
 LEAST_OVERLAP = 15
@@ -26,6 +28,7 @@ CONTEXT_BASES = 300
 CUT_BASES = 8
 DOUBTS_ALLOWED = 2
 SEPARATOR = 4
+MOST_FLANKS = 4
 
 
 @inline
@@ -127,32 +130,66 @@ def close_gap(
     return patch and patch.reverse()
 
 
-def _recruit(layout: Layout, evidence: Evidence, ahead: np.ndarray, reads: Reads) -> Edges:
-    """The reads of a block that belong to a gap, with its number in place of a count.
+class Catchments(NamedTuple):
+    """For each strand, the gaps that its reads may reach: rows of `gaps` between its offsets.
 
-    `ahead` has for each strand twice the number of the gap after it, plus one if the strand runs
-    against the gap's direction; or -1.
+    A row is twice the gap's number, plus one if the strand runs against the gap's direction; and
+    how far the gap is from the strand's start, and from its end.
     """
-    inserts = evidence.inserts[reads.library]
+
+    gaps: np.ndarray
+    offsets: np.ndarray
+
+
+def _catchments(layout: Layout, gaps: list[tuple[int, int, Gap]], reach: int) -> Catchments:
+    lengths = layout.graph.lengths
+    rows = []
+    for number, (source, target, gap) in enumerate(gaps):
+        for flip, strand in enumerate((source, target ^ 1)):
+            distance = 0  # from the end of the strand to the gap
+            for _ in range(MOST_FLANKS):
+                start = lengths[strand] + distance
+                rows.append((strand, 2 * number + flip, start, distance))
+                if start > reach or strand ^ 1 not in layout.following:
+                    break
+                earlier, join = layout.following[strand ^ 1]
+                strand, distance = earlier ^ 1, start + layout.distance(join)
+    table = np.array(rows)
+    order, offsets = bucket_order(table[:, 0] + 1, 2 * len(layout.graph) + 1)  # from -1, for none
+    return Catchments(table[order, 1:], offsets)
+
+
+def _recruit(catchments: Catchments, evidence: Evidence, reads: Reads) -> Edges:
+    """The reads of a block that belong to a gap, with its number in place of a count."""
     firsts = evidence.placements[reads.library, reads.block]
-    strands = firsts[:, STRAND]
-    to_end = layout.graph.lengths[strands] - firsts[:, POSITION]
-    wanted = np.where(to_end < reads.lengths + CUT_BASES, ahead[strands], -1)
-    behind = np.where(strands >= 0, ahead[strands ^ 1], -1)
-    wanted = np.where((firsts[:, POSITION] < CUT_BASES) & (behind >= 0), behind ^ 1, wanted)
-    if inserts:
-        by_mate = np.where(to_end <= inserts.longest, ahead[strands], -1).reshape(-1, 2)[:, ::-1]
-        wanted = np.where(by_mate.ravel() >= 0, by_mate.ravel() ^ 1, wanted)
-    chosen = np.flatnonzero(wanted >= 0)
+    inserts = evidence.inserts[reads.library]
+    wanted = []
+    for flip in (0, 1):  # reads that point at a gap, and those that come out of one
+        strands = np.where(firsts[:, STRAND] >= 0, firsts[:, STRAND] ^ flip, -1) + 1
+        sizes = np.diff(catchments.offsets)[strands]
+        near = np.flatnonzero(sizes)
+        rows = catchments.gaps[ragged_indices(catchments.offsets, strands[near])]
+        codes, from_start, from_end = rows.T
+        near = np.repeat(near, sizes[near])
+        positions = firsts[near, POSITION]
+        if flip:
+            reach = from_end + positions < CUT_BASES
+        else:
+            reach = from_start - positions < reads.lengths[near] + CUT_BASES
+        wanted.append(np.column_stack([near, codes ^ flip])[reach])
+        if inserts and not flip:
+            reach = from_start - positions <= inserts.longest
+            wanted.append(np.column_stack([near ^ 1, codes ^ 1])[reach])
+    chosen, codes = np.unique(np.concatenate(wanted), axis=0).T
     if not len(chosen):
         return Edges.concatenate([])
     bases, starts = evidence.facing_inward(reads)
     lengths = reads.lengths[chosen]
-    spelt = join_pieces(bases, starts[chosen], lengths, wanted[chosen] & 1)
-    return Edges(spelt, offsets_of(lengths), wanted[chosen] >> 1)
+    spelt = join_pieces(bases, starts[chosen], lengths, codes & 1)
+    return Edges(spelt, offsets_of(lengths), codes >> 1)
 
 
-def close_gaps(job: Job, layout: Layout, evidence: Evidence) -> None:
+def close_gaps(job: Job, layout: Layout, evidence: Evidence, reach: int) -> None:
     """Replace each Gap of the layout that can be crossed by a Patch."""
     world, graph = job.world, layout.graph
     gaps = [
@@ -162,14 +199,12 @@ def close_gaps(job: Job, layout: Layout, evidence: Evidence) -> None:
     ]
     if not gaps:
         return
-    ahead = np.full(2 * len(graph) + 1, -1)
-    for number, (source, target, _) in enumerate(gaps):
-        ahead[source], ahead[target ^ 1] = 2 * number, 2 * number + 1
+    catchments = _catchments(layout, gaps, reach)
 
     received = []
     fraction = job.facts("spectrum")["kept_fraction"]
     for parts in in_rounds(
-        job, "Closing gaps", fraction, lambda reads: _recruit(layout, evidence, ahead, reads)
+        job, "Closing gaps", fraction, lambda reads: _recruit(catchments, evidence, reads)
     ):
         recruited = Edges.concatenate(parts)
         received.append(recruited.send(Route(world, recruited.counts % world.size)))
@@ -185,5 +220,8 @@ def close_gaps(job: Job, layout: Layout, evidence: Evidence) -> None:
 
     for patches in world.comm.allgather(world.map(close, range(world.rank, len(gaps), world.size))):
         for number, patch in patches:
+            source, target, gap = gaps[number]
             if patch:
-                layout.join(*gaps[number][:2], patch)
+                layout.join(source, target, patch)
+            elif gap.is_tentative:
+                layout.part(source)

@@ -51,6 +51,7 @@ def _is_confirmed(
         return back.strands[-1] == start ^ 1
     return (
         back.outcome == UNDECIDED
+        and walks[start].sure > len(between)
         and back.strands == backwards(between)[: len(back.strands)]
         and arrivals[goal] == 1
         and not arrivals[start ^ 1]

@@ -116,7 +116,7 @@ def run(job: Job) -> None:
     walker = Walker(world, graph, evidence.pairs, evidence.inserts, copy_depth)
     layout, walks = resolve(graph, walker, reach, copy_depth)
     link_chains(layout, find_links(world, layout, evidence))
-    close_gaps(job, layout, evidence)
+    close_gaps(job, layout, evidence, reach)
 
     scaffolds = [
         scaffold

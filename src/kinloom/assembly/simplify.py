@@ -22,7 +22,7 @@ from kinloom.parallel.world import World
 log = logging.getLogger(__name__)
 
 DEPTH_UNIT = 256
-TIE_BITS = 30
+TIE_BITS, NAME_BITS = 30, 22  # ties go to the longer edge, and then by name
 MOST_ROUNDS = 24
 # The first rounds take only the weakest edges, whose removal lets true ones grow and stand out.
 FIRST_STRICTNESS = (0.5, 0.75)
@@ -30,9 +30,12 @@ FIRST_STRICTNESS = (0.5, 0.75)
 # Shares of the genome's depth, below which an edge may be an error.
 WEAK_LINK_SHARE = 0.25
 WEAK_BUBBLE_SHARE = 0.35
-# Shares of its rivals' depth below which an edge is an error, however deep it is.
-DWARFED_SHARE = 0.04
-META_DWARFED_SHARE = 0.15
+# Shares of both its rivals' depth, or of either's, below which an edge is an error however deep.
+DWARFED_SHARE, ERROR_SHARE = 0.04, 0.015
+# In a metagenome a rare strain is dwarfed too, so there the limit is what errors alone reach.
+META_ERROR_DEPTH = 1.25
+# A dead end longer than one error makes, and with this share of its rival's depth, is real.
+TRUE_TIP_SHARE = 0.25
 BUBBLE_LENGTH_SLACK = 10
 
 
@@ -42,6 +45,7 @@ class Surroundings:
 
     depth: np.ndarray
     dead_end: np.ndarray
+    flank_kmers: np.ndarray  # of the longest edge that leads to that end
     outranked: np.ndarray  # whether an alternative at that vertex is deeper
     rival_depth: np.ndarray  # of the deepest alternative, itself included
     twin_depth: np.ndarray  # of a deeper edge of like length between the same vertices, or 0
@@ -57,23 +61,29 @@ def _highest_of_equals(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
     return winners[groups]
 
 
-def look_around(world: World, edges: Edges, k: int) -> Surroundings:
+def look_around(world: World, edges: Edges, k: int, longest_error: int) -> Surroundings:
     keys = start_keys(world, edges, k)
-    depth = np.minimum(edges.counts * DEPTH_UNIT // (edges.lengths - k + 1), 1 << 32)
+    route, junctions = meet(world, keys)
+    kmers = edges.lengths - k + 1
+    lengths = route.send(np.repeat(kmers, 2))
+    flanks = route.reply(junctions.highest(lengths)[junctions.opposite]).reshape(-1, 2)
+    dead_end = flanks < 0
+
+    depth = np.minimum(edges.counts * DEPTH_UNIT // kmers, 1 << 32)
+    # A short dead end must be clearly deeper to win over a way that leads on.
+    standing = np.where(dead_end.any(axis=1) & (kmers <= longest_error), depth // 2, depth)
     names = strand_names(keys, edges, k)
-    own_ranks = np.repeat(depth << TIE_BITS | (names[0::2] + names[1::2]) % (1 << TIE_BITS), 2)
+    ties = np.minimum(kmers, 255) << NAME_BITS | (names[0::2] + names[1::2]) % (1 << NAME_BITS)
+    own_ranks = np.repeat(standing << TIE_BITS | ties, 2)
     own_far_ends = (keys[:, HASH] + keys[:, SIDE])[np.arange(len(keys)) ^ 1]
 
-    route, junctions = meet(world, keys)
-    told = np.column_stack([own_ranks, own_far_ends, np.repeat(edges.lengths, 2)])
-    ranks, far_ends, lengths = route.send(told).T
-    highest = junctions.highest(ranks)
+    ranks, far_ends = route.send(np.column_stack([own_ranks, own_far_ends])).T
     twins = _highest_of_equals(np.column_stack([junctions.side, far_ends]), ranks)
     has_twin = (ranks[twins] > ranks) & (abs(lengths[twins] - lengths) <= BUBBLE_LENGTH_SLACK)
-    answers = [highest[junctions.opposite], highest[junctions.side], ranks[twins] * has_twin]
-    before, rival, twin = route.reply(np.column_stack(answers)).T.reshape(3, -1, 2)
+    answers = [junctions.highest(ranks)[junctions.side], ranks[twins] * has_twin]
+    rival, twin = route.reply(np.column_stack(answers)).T.reshape(2, -1, 2)
     outranked = rival > own_ranks.reshape(-1, 2)
-    return Surroundings(depth, before < 0, outranked, rival >> TIE_BITS, twin >> TIE_BITS)
+    return Surroundings(depth, dead_end, flanks, outranked, rival >> TIE_BITS, twin >> TIE_BITS)
 
 
 @dataclass(frozen=True)
@@ -83,30 +93,43 @@ class Rules:
     genome_depth: int
     meta: bool
 
+    @property
+    def longest_error(self) -> int:
+        """In k-mers: a read's worth, or two errors less than k apart."""
+        return max(self.read_length, 2 * self.k + 10)
+
     def errors(self, edges: Edges, seen: Surroundings, strictness: float) -> dict[str, np.ndarray]:
-        """Which edges to remove, by kind. No rule makes a new dead end."""
+        """Which edges to remove, by kind."""
         kmers = edges.lengths - self.k + 1
         depth = seen.depth / strictness
         genome = self.genome_depth * DEPTH_UNIT
-        short = kmers <= max(self.read_length, 2 * self.k + 10)
+        short = kmers <= self.longest_error
         tip = short & (seen.dead_end & seen.outranked[:, ::-1]).any(axis=1)
-        tip &= depth <= seen.rival_depth.max(axis=1)
+        twin, rival = seen.twin_depth[:, 0], seen.rival_depth.max(axis=1)
+        tip &= (strictness == 1) | (depth <= rival)
 
-        twin = seen.twin_depth[:, 0]
-        dwarfed = META_DWARFED_SHARE if self.meta else DWARFED_SHARE
-        weak = depth < dwarfed * seen.rival_depth.min(axis=1)
+        # One read with two errors can make a longer tip than several reads that share one.
+        of_errors = kmers <= np.where(seen.depth < 2 * DEPTH_UNIT, 2 * self.k, self.k)
+        tip &= of_errors | (seen.depth < TRUE_TIP_SHARE * rival)
+
         if self.meta:
-            bubble = (depth <= twin) & (kmers <= 10 * self.k)
+            weak = depth <= META_ERROR_DEPTH * DEPTH_UNIT + ERROR_SHARE * rival
+            weak &= (twin > 0) | (2 * depth < rival)
+            # Strains that differ only here and there cannot be phased, so they are merged.
+            is_lone = seen.flank_kmers.min(axis=1) >= self.read_length
+            bubble = short & (depth <= twin) & is_lone
         else:
+            weak = depth < DWARFED_SHARE * seen.rival_depth.min(axis=1)
             # Deeper bubbles are differences between copies of a repeat, which reads can phase.
             bubble = short & (depth <= twin) & (depth < WEAK_BUBBLE_SHARE * genome)
-            weak |= (depth < WEAK_LINK_SHARE * genome) & (2 * depth < seen.rival_depth.max(axis=1))
-        weak &= short & seen.outranked.all(axis=1)
+            weak |= (depth < WEAK_LINK_SHARE * genome) & (2 * depth < rival)
+        # At great depth errors overlap into tangles, where none is the weaker at both its ends.
+        weak = short & (weak & seen.outranked.all(axis=1) | (depth < ERROR_SHARE * rival))
         return {"tips": tip, "bubbles": bubble & ~tip, "weak_links": weak & ~bubble & ~tip}
 
     def debris(self, edges: Edges, seen: Surroundings) -> np.ndarray:
         """Lone edges that a read or two with the same error would make."""
-        lone = seen.dead_end.all(axis=1) & (edges.lengths <= self.read_length)
+        lone = seen.dead_end.all(axis=1) & (2 * edges.lengths <= 3 * self.read_length)
         return lone & (seen.depth < max(3, WEAK_LINK_SHARE * self.genome_depth) * DEPTH_UNIT)
 
 
@@ -119,7 +142,7 @@ def run(job: Job) -> None:
     removed: Counter[str] = Counter()
     for number in range(MOST_ROUNDS):
         strictness = FIRST_STRICTNESS[number] if number < len(FIRST_STRICTNESS) else 1
-        seen = look_around(world, edges, k)
+        seen = look_around(world, edges, k, rules.longest_error)
         errors = rules.errors(edges, seen, strictness) | {"debris": rules.debris(edges, seen)}
         counts = add_up(world, np.array([kind.sum() for kind in errors.values()]))
         removed.update(dict(zip(errors, counts.tolist(), strict=True)))

@@ -28,8 +28,11 @@ TILE_BASES = 1 << 13
 WANTED_LOW_DEPTH = 12
 LARGEST_SHARE_OF_READ = 0.55
 META_K = 31
+THIN_DEPTH = 8  # below this, true k-mers that are seen only once are too many to lose
+LEAST_DEPTH = 4
 # The cut-off stays far below the depth, to keep low-copy plasmids; simplify does the rest.
 DEPTH_PER_CUT_OFF = 16
+DEPTH_PER_ERROR = 100
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,9 @@ def find_peak(spectrum: np.ndarray) -> Peak:
     steps = np.unique(np.geomspace(1, len(spectrum), 70).astype(int))
     heights = np.add.reduceat(occurrences, steps[:-1]) / np.diff(steps)
     rises = heights - np.minimum.accumulate(heights)
+    # At great depth, errors recur often enough to make a peak of their own, far below the bulk.
+    bulk = np.searchsorted(np.cumsum(occurrences), occurrences.sum() / 4)
+    rises[steps[:-1] * DEPTH_PER_ERROR < bulk] = 0
     summit = int(rises.argmax())
     valley = max(2, int(steps[heights[: summit + 1].argmin()]))
     is_clear = rises[summit] > heights[summit] / 3 and (
@@ -180,7 +186,9 @@ def _choose_min_count(job: Job, peak: Peak, fraction: float) -> int:
     min_count = max(2, min(peak.valley, int(depth // DEPTH_PER_CUT_OFF)))
     reason = f"far below the genome's k-mer depth of about {depth:.0f}"
     if job.settings.meta:
-        min_count, reason = 2, "a metagenome has no single depth"
+        min_count, reason = 1, "a metagenome's rare members have k-mers that are read only once"
+    elif peak.low_depth * fraction < THIN_DEPTH:
+        min_count, reason = 1, "parts of the genome are so thin that they are read only once"
     log.info("Error cut-off = %d: %s (override: min_count)", min_count, reason)
     return min_count
 
@@ -197,5 +205,13 @@ def choose(job: Job) -> Choices:
         reject(
             f"The reads are too short for k = {k}: they have {read_length} bases on average "
             "after trimming. Give a smaller k, or check the quality of the reads."
+        )
+    if peaks[CANDIDATES[0]].depth < LEAST_DEPTH and not (
+        job.settings.meta or job.settings.min_count
+    ):
+        reject(
+            f"There is too little depth to assemble a genome: most of it is read fewer than "
+            f"{LEAST_DEPTH} times. Check that these are all the reads. If they are of a community, "
+            "set meta; to assemble what there is, set min_count to 1."
         )
     return Choices(k, _choose_min_count(job, peaks[k], fraction), fraction, read_length)

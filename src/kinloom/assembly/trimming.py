@@ -25,6 +25,7 @@ CODES[list(b"ACGTacgt")] = [0, 1, 2, 3] * 2
 TRUSEQ, NEXTERA, SMALL_RNA = (
     int(adapter.translate(str.maketrans("ACGT", "0123")), 4) for adapter in ADAPTERS
 )
+ALL_G = int("2" * ADAPTER_BASES, 4)
 
 NO_FAULT, NO_AT_SIGN, NO_PLUS_SIGN, TOO_LONG, UNEQUAL_LINES, BAD_LETTER = range(6)
 FAULTS = {  # the line of the record, and what is wrong with it
@@ -117,7 +118,8 @@ def _find_spans(
             length = _before_poly_g(text, start, _before_poor_tail(text, qualities, length))
 
         # Keep the longest stretch of known bases that lies before any adapter.
-        recent = stretch = best_start = best_length = 0
+        # `recent` starts as a run of G, which no adapter begins with.
+        recent, stretch, best_start, best_length = ALL_G, 0, 0, 0
         for place in range(length):
             code = np.int64(CODES[text[np.uint64(start + place)]])
             recent = recent << 2 | code
@@ -126,11 +128,10 @@ def _find_spans(
                     return BAD_LETTER, record
                 if place - stretch > best_length:
                     best_start, best_length = stretch, place - stretch
-                stretch = place + 1
+                stretch, recent = place + 1, ALL_G
             elif _ends_as_adapter(recent, ADAPTER_BASES) and trim:
-                if place + 1 - stretch >= ADAPTER_BASES:
-                    length, recent = place + 1 - ADAPTER_BASES, 0
-                    break
+                length, recent = place + 1 - ADAPTER_BASES, 0
+                break
         if trim:
             for bases in range(min(ADAPTER_BASES, length), SHORTEST_ADAPTER_AT_END - 1, -1):
                 if _ends_as_adapter(recent, bases):

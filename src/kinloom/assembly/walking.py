@@ -138,6 +138,17 @@ def _decide(votes: np.ndarray, copies: np.ndarray, size: int) -> tuple[int, int]
     return -1, outcome
 
 
+@inline
+def _is_tied_to_walk(votes: np.ndarray, copies: np.ndarray, size: int) -> bool:
+    """Whether any vote for a way comes from the seed, or from a step that has one copy."""
+    earlier = 0
+    for level in range(size):
+        earlier += votes[ALL_PAIRS, level]
+        if earlier and (level == 0 or copies[level] == 1):
+            return True
+    return False
+
+
 @kernel
 def _walk_all(
     terrain: Terrain,
@@ -153,7 +164,7 @@ def _walk_all(
     for index in range(len(seeds)):
         walk, strand, size = walks[index], seeds[index], 0
         one_copy = min(depths[strand], copy_depth)
-        outcome, starts[0] = UNDECIDED, 0
+        outcome, starts[0], sure = UNDECIDED, 0, 1
         while size < MOST_STEPS:
             walk[size] = strand
             starts[size + 1] = starts[size] + kmers[strand]
@@ -170,26 +181,30 @@ def _walk_all(
             if not ways:
                 outcome = DEAD_END
                 break
+            for base in range(4):
+                for kind in range(KINDS):
+                    for level in range(size + 1):
+                        votes[base, kind, level] = 0
+                way = walk[size] = successors[strand, base]
+                if way >= 0:
+                    _vote(ballots, kmers[way] + k - 1, walk, starts, size, votes[base])
             if ways > 1:
-                for base in range(4):
-                    for kind in range(KINDS):
-                        for level in range(size + 1):
-                            votes[base, kind, level] = 0
-                    way = walk[size] = successors[strand, base]
-                    if way >= 0:
-                        _vote(ballots, kmers[way] + k - 1, walk, starts, size, votes[base])
                 chosen, why_not = _decide(votes, copies, size)
                 if chosen < 0:
                     outcome = why_not
                     break
+            # Even the only way on may be another copy's, if this copy's own was never read.
+            if sure == size and (ways > 1 or _is_tied_to_walk(votes[chosen], copies, size)):
+                sure += 1
             strand = successors[strand, chosen]
-        endings[index, 0], endings[index, 1] = size, outcome
+        endings[index, 0], endings[index, 1], endings[index, 2] = size, outcome, min(sure, size)
 
 
 @dataclass(frozen=True)
 class Walk:
     strands: list[int]  # after the seed; with the goal, if it ARRIVED
     outcome: int
+    sure: int  # how many of the strands, from the first, the reads vouch for
 
 
 class Walker:
@@ -222,7 +237,7 @@ class Walker:
     def _walk(self, seeds: np.ndarray, is_goal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         room = MOST_STEPS + 1
         scratch = np.empty(room, np.int64), np.empty(room), np.empty((4, KINDS, room), np.int64)
-        walks, endings = np.empty((len(seeds), room), np.int64), np.empty((len(seeds), 2), np.int64)
+        walks, endings = np.empty((len(seeds), room), np.int64), np.empty((len(seeds), 3), np.int64)
         _walk_all(self.terrain, self.ballots, is_goal, seeds, scratch, walks, endings)
         return walks[np.arange(room) < endings[:, :1]], endings
 
@@ -237,9 +252,7 @@ class Walker:
         )
         steps, offsets = strands.tolist(), offsets_of(endings[:, 0]).tolist()
         found = {
-            steps[start]: Walk(steps[start + 1 : end], outcome)
-            for start, end, outcome in zip(
-                offsets, offsets[1:], endings[:, 1].tolist(), strict=False
-            )
+            steps[start]: Walk(steps[start + 1 : start + size], outcome, sure - 1)
+            for start, (size, outcome, sure) in zip(offsets, endings.tolist(), strict=False)
         }
         return dict(sorted(found.items()))
