@@ -6,7 +6,7 @@ import lzma
 
 import pytest
 
-from kinloom.assembly.fastq import open_fastq
+from kinloom.assembly.fastq import batches
 from kinloom.assembly.settings import AssemblySettings
 from kinloom.assembly.trimming import ADAPTERS, find_spans
 from kinloom.errors import DataError, UsageError
@@ -77,20 +77,20 @@ FAULTS = {
     r"reads1.fq: the compressed data is damaged": lambda a, b: [gzip.compress(a)[:-8] + bytes(8)],
     r"reads1.fq, line 3197: the last record is incomplete": lambda a, b: [a[:-150], b],
     r"reads2.fq, line 3200: the qualities and the sequence differ": lambda a, b: [a, b[:-20]],
-    r"reads2.fq ends after 799 reads, but .*reads1.fq has more": lambda a, b: [
+    r"reads2.fq has 799 reads, but .*reads1.fq has 800": lambda a, b: [
         a,
         b"".join(records_of(b)[:-1]),
     ],
-    r"line 41 has the read @r10/1, but its mate .* is @x/2": lambda a, b: [
+    r"reads1.fq, line 41: .* mate's at .*reads2.fq, line 41": lambda a, b: [
         a,
         with_line(b, 41, b"@x/2"),
     ],
-    r"the last has no mate": lambda a, b: [b"".join(records_of(interleaved(a, b))[:-1])],
+    r"one has no mate": lambda a, b: [b"".join(records_of(interleaved(a, b))[:-1])],
     r"line 1: expected a line that starts with '@'": lambda a, b: [b">contig\nACGT\n"],
     r"line 7: expected a line that starts with '\+'": lambda a, b: [with_line(a, 7, b"ACGT")],
     r"line 6: .* no DNA base": lambda a, b: [with_line(a, 6, b"MKLE" * 25)],
     r"line 2: .* short reads only": lambda a, b: [fastq(["ACGT" * 2000] * 3)],
-    r"line 1: .* short reads only": lambda a, b: [fastq(["ACGT" * 3_000_000])],
+    r"reads1.fq: .* short reads only": lambda a, b: [fastq(["ACGT" * 3_000_000])],
     r"the file has no reads": lambda a, b: [b"", b""],
     r"too little depth": lambda a, b: [b"".join(records_of(a)[:40])],
     r"too short for k = 21": lambda a, b: [fastq([INSERT[:18]] * 50)],
@@ -151,8 +151,6 @@ def test_the_command_leaves_other_files_alone(clean, sequencer, tmp_path):
     ],
 )
 def test_trimming(sequencer, read, qualities, kept):
-    with open_fastq(sequencer.write(f"@r\n{read}\n+\n{qualities.rjust(len(read), 'I')}\n")) as file:
-        file.fill(1000)
-        batch = file.take(1)
+    (batch,) = batches(sequencer.write(f"@r\n{read}\n+\n{qualities.rjust(len(read), 'I')}\n"), 1)
     spans = find_spans(batch, True)
     assert batch.text[spans.starts[0] :][: spans.lengths[0]].tobytes().decode() == kept

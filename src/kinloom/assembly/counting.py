@@ -5,6 +5,9 @@ A bin's table has an entry for each vertex, with a counter for each of its eight
 A run is a path of solid edges that belong to the bin and whose inner vertices do not branch.
 """
 
+# In kernels, Numba unifies the integer types that mypy keeps apart.
+# mypy: disable-error-code="assignment"
+
 from typing import NamedTuple
 
 import numpy as np
@@ -141,7 +144,7 @@ def _mark_solid(entries: int, min_count: int, table: Table, spectrum: np.ndarray
         if total > ones:
             for edge in range(8):
                 if counters[entry, edge] > 1:
-                    spectrum[min(np.int64(counters[entry, edge]), len(spectrum) - 1)] += 1
+                    spectrum[min(counters[entry, edge], len(spectrum) - 1)] += 1
         table.unused[entry] = solid & ~table.foreign[entry]
         table.passable[entry] = ONE_EACH_WAY[solid] & (table.unused[entry] == solid)
     spectrum[1] += singles

@@ -144,7 +144,7 @@ class Catchments(NamedTuple):
 def _catchments(layout: Layout, gaps: list[tuple[int, int, Gap]], reach: int) -> Catchments:
     lengths = layout.graph.lengths
     rows = []
-    for number, (source, target, gap) in enumerate(gaps):
+    for number, (source, target, _) in enumerate(gaps):
         for flip, strand in enumerate((source, target ^ 1)):
             distance = 0  # from the end of the strand to the gap
             for _ in range(MOST_FLANKS):

@@ -1,22 +1,23 @@
 """Stage 1: check, trim and pack the reads.
 
-A compressed stream cannot be entered in the middle. So the ranks are dealt out over the
-libraries, and those of one library each decompress all of it and pack every n-th batch.
+A compressed stream cannot be entered in the middle. So the ranks are dealt out over the files,
+and those of one file each decompress all of it and pack every n-th batch. Batches have a fixed
+number of records, which keeps mates in step without their files having to be read together.
 """
 
 import logging
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import ExitStack
-from functools import partial
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from kinloom.assembly.fastq import LONGEST_RECORD_BYTES, Batch, Fastq, open_fastq
+from kinloom.assembly.fastq import Batch, batches, place_of
 from kinloom.assembly.job import Job, reject
-from kinloom.assembly.reads import DRAWS, PADDING, save_block
-from kinloom.assembly.trimming import find_spans
+from kinloom.assembly.reads import DRAWS, PADDING, Part, list_blocks, load_parts
+from kinloom.assembly.trimming import Spans, find_spans
 from kinloom.errors import DataError
 from kinloom.kernels.jit import kernel
 from kinloom.parallel.exchange import BUFFER_BYTES
@@ -24,8 +25,21 @@ from kinloom.progress import Advance, progress
 
 log = logging.getLogger(__name__)
 
-BATCH_BYTES = max(2 * LONGEST_RECORD_BYTES, min(BUFFER_BYTES, 1 << 22))
 RECORDS_TO_TELL_INTERLEAVING = 100
+BLOCK_RECORDS = 2 * max(RECORDS_TO_TELL_INTERLEAVING, min(BUFFER_BYTES >> 10, 1 << 13))
+DRAW_STEP = 40503  # DRAWS over the golden ratio, which spreads consecutive reads evenly
+
+
+@dataclass
+class Source:
+    """One file, and what this rank has packed of it."""
+
+    path: Path
+    library: int
+    file: int
+    is_alone: bool
+    is_interleaved: bool = False
+    tally: Counter[str] = field(default_factory=Counter)
 
 
 @kernel
@@ -45,40 +59,28 @@ def _pack(quartets: np.ndarray, packed: np.ndarray) -> None:
         packed[place] = quartet | quartet >> 6 | quartet >> 12 | quartet >> 18
 
 
-def _check_mates(batches: Sequence[Batch], name_hashes: np.ndarray) -> None:
-    strangers = np.flatnonzero(name_hashes[0::2] != name_hashes[1::2])
-    if len(strangers):
-        pair = int(strangers[0])
-        one, other = (pair, pair) if len(batches) == 2 else (2 * pair, 2 * pair + 1)
-        raise DataError(
-            f"{batches[0].place(one)} has the read {batches[0].name(one)[:80]}, but its mate at "
-            f"{batches[-1].place(other)} is {batches[-1].name(other)[:80]}. Mates must come in "
-            "the same order: check that the files belong together, or pair the reads again."
-        )
-
-
-def _save(job: Job, library: int, number: int, paired: bool, batches: list[Batch]) -> Counter[str]:
-    spans = [find_spans(batch, job.settings.trim) for batch in batches]
-    lengths = np.column_stack([span.lengths for span in spans]).ravel()
-    name_hashes = np.column_stack([span.name_hashes for span in spans]).ravel()
-    if paired:
-        _check_mates(batches, name_hashes)
-    total = int(lengths.sum())
-    places = PADDING + np.cumsum(lengths) - lengths
-    bases = np.zeros((total + 2 * PADDING) // 32 * 32, np.uint8)
-    for mate, (batch, span) in enumerate(zip(batches, spans, strict=True)):
-        own_places = places[mate :: len(batches)].copy()
-        _encode(batch.text, span.starts.copy(), span.lengths.copy(), own_places, bases)
+def _packed(batch: Batch, spans: Spans) -> np.ndarray:
+    bases = np.zeros((spans.lengths.sum() + 2 * PADDING) // 32 * 32, np.uint8)
+    places = PADDING + np.cumsum(spans.lengths) - spans.lengths
+    _encode(batch.text, spans.starts, spans.lengths, places, bases)
     words = np.empty(len(bases) // 32, np.uint64)
     _pack(bases.view(np.uint32), words.view(np.uint8))
-    # Counting through the library as well keeps the draws apart where all names are alike.
-    ordinals = (batches[0].first_record * len(batches) + np.arange(len(lengths))) >> int(paired)
-    draws = (name_hashes + ordinals * (DRAWS * 5 // 8 - 457)) % DRAWS
-    save_block(job.folder, library, number, words, np.stack([lengths, draws]))
-    return Counter(
-        reads=len(lengths),
-        bases=sum(int(span.full_lengths.sum()) for span in spans),
-        kept_bases=total,
+    return words
+
+
+def _save(job: Job, source: Source, batch: Batch) -> None:
+    spans = find_spans(batch, job.settings.trim)
+    # Counting through the file as well keeps the draws apart where all names are alike.
+    fragments = (batch.first_record + np.arange(len(batch))) >> source.is_interleaved
+    part = Part(
+        spans.name_hashes.astype(np.uint32),
+        ((spans.name_hashes + fragments * DRAW_STEP) % DRAWS).astype(np.uint16),
+        spans.lengths.astype(np.uint16),
+        _packed(batch, spans),
+    )
+    part.save(job.folder, source.library, batch.first_record // BLOCK_RECORDS, source.file)
+    source.tally.update(
+        reads=len(batch), bases=int(spans.full_lengths.sum()), kept_bases=int(spans.lengths.sum())
     )
 
 
@@ -89,86 +91,99 @@ def _is_interleaved(batch: Batch) -> bool:
     return bool(2 * mates > pairs and 2 * len(set(names)) > pairs)
 
 
-def _check_all_used(files: Sequence[Fastq]) -> None:
-    for file in files:
-        file.check_ending()
-    longer, shorter = (pick(files, key=lambda file: file.records) for pick in (max, min))
-    if longer.records and len(files) == 2:
-        raise DataError(
-            f"{shorter.path} ends after {shorter.taken:,} reads, but {longer.path} has more. "
-            "Check that the files belong together and that neither was cut short."
-        )
-    if longer.records:
-        raise DataError(
-            f"{longer.path}: the reads are interleaved pairs, but the last has no mate. "
-            "Check that the file was not cut short."
-        )
-    if not longer.taken:
-        raise DataError(f"{longer.path}: the file has no reads. Check that it is the right one.")
+def _pack_file(job: Job, source: Source, team: range, overlap: bool, advance: Advance) -> None:
+    """With `overlap`, a second thread packs each batch while the next is decompressed."""
+    with ThreadPoolExecutor(1) as packer:
+        packing = packer.submit(lambda: None)
+        try:
+            for number, batch in enumerate(batches(source.path, BLOCK_RECORDS)):
+                if source.is_alone and not number:
+                    source.is_interleaved = _is_interleaved(batch)
+                if team[number % len(team)] == job.world.rank:
+                    packing.result()
+                    packing = packer.submit(_save, job, source, batch)
+                    if not overlap:
+                        packing.result()
+                advance(batch.file_bytes)
+        finally:
+            packing.result()  # its fault, if any, lies earlier in the file than the reader's
 
 
-def _pack_library(
-    job: Job, library: int, team: range, advance: Advance
-) -> tuple[bool, Counter[str]]:
-    """Whether the library is paired, and the counts for this rank's batches of it."""
-    tally: Counter[str] = Counter()
-    paths = job.libraries[library]
-    paired = len(paths) == 2
-    with ExitStack() as stack:
-        files = [stack.enter_context(open_fastq(Path(path))) for path in paths]
-        number = done = 0
-        saving: list[partial[Counter[str]]] = []
-        while True:
-            # The last batch is packed while the next is decompressed.
-            filling = [partial(file.fill, BATCH_BYTES * 2 // len(files)) for file in files]
-            for counts in job.world.map(lambda task: task(), [*saving, *filling]):
-                tally.update(counts)
-            records = min(file.records for file in files)
-            if len(files) == 1:
-                if not number:
-                    paired = _is_interleaved(files[0].peek())
-                records -= records % 2 * paired
-            if not records:
-                break
-            batches = [file.take(records) for file in files]
-            mine = team[number % len(team)] == job.world.rank
-            saving = [partial(_save, job, library, number, paired, batches)] * mine
-            number += 1
-            position = sum(file.bytes_read for file in files)
-            advance(position - done)
-            done = position
-        _check_all_used(files)
-    return paired, tally
-
-
-def _check_distinct(libraries: Sequence[Sequence[Path]]) -> None:
-    seen = Counter(Path(path).resolve() for library in libraries for path in library)
-    for path, times in seen.items():
+def _pack_all(job: Job) -> list[Source]:
+    """On every rank, every file with its whole tally."""
+    world = job.world
+    sources = [
+        Source(Path(path), library, file, len(paths) == 1)
+        for library, paths in enumerate(job.libraries)
+        for file, path in enumerate(paths)
+    ]
+    for path, times in Counter(source.path.resolve() for source in sources).items():
         if times > 1:
             reject(f"{path} is given {times} times. Give each file of reads once.")
+    teams = min(world.size, len(sources))
+    own, team = sources[world.rank % teams :: teams], range(world.rank % teams, world.size, teams)
+    size = sum(source.path.stat().st_size for source in own if source.path.is_file())
+    overlap = world.threads > len(own)
+    with world.failing_together(), progress("Reading", size) as advance:
+        world.map(lambda source: _pack_file(job, source, team, overlap, advance), own)
+
+    for rank, packed in enumerate(world.comm.allgather(own)):
+        for source, share in zip(sources[rank % teams :: teams], packed, strict=True):
+            source.is_interleaved = share.is_interleaved
+            if rank != world.rank:
+                source.tally.update(share.tally)
+    return sources
+
+
+def _check_counts(sources: Sequence[Source]) -> None:
+    for source, previous in zip(sources, [sources[0], *sources], strict=False):
+        shorter, longer = sorted((source, previous), key=lambda one: one.tally["reads"])
+        if source.file and shorter.tally["reads"] < longer.tally["reads"]:
+            reject(
+                f"{shorter.path} has {shorter.tally['reads']:,} reads, but {longer.path} has "
+                f"{longer.tally['reads']:,}. Check that the files belong together and that "
+                "neither was cut short."
+            )
+        if source.is_interleaved and source.tally["reads"] % 2:
+            reject(
+                f"{source.path}: the reads are interleaved pairs, but one has no mate. Check that "
+                "the file was not cut short, and give unpaired reads in a file of their own."
+            )
+
+
+def _check_mates(job: Job, library: int, block: int) -> None:
+    paths = job.libraries[library]
+    names = np.column_stack([part.name_hashes for part in load_parts(job.folder, library, block)])
+    strangers = np.flatnonzero(np.not_equal(*names.reshape(-1, 2).T))
+    if len(strangers):
+        is_interleaved = len(paths) == 1
+        record = block * BLOCK_RECORDS + (int(strangers[0]) << is_interleaved)
+        raise DataError(
+            f"{place_of(paths[0], record)}: this read's name differs from its mate's at "
+            f"{place_of(paths[-1], record + is_interleaved)}. Mates must come in the same order: "
+            "check that the files belong together, or pair the reads again."
+        )
 
 
 def run(job: Job) -> None:
     world = job.world
-    _check_distinct(job.libraries)
-    teams = min(world.size, len(job.libraries))
-    own = range(world.rank % teams, len(job.libraries), teams)
-    team = range(world.rank % teams, world.size, teams)
-    paths = [Path(path) for library in own for path in job.libraries[library]]
-    size = sum(path.stat().st_size for path in paths if path.is_file())
-    with world.failing_together(), progress("Reading", size) as advance:
-        packed = {library: _pack_library(job, library, team, advance) for library in own}
+    sources = _pack_all(job)
+    _check_counts(sources)
+    paired = [one.is_interleaved or not one.is_alone for one in sources if not one.file]
+    blocks = [block for block in list_blocks(job.folder) if paired[block[0]]]
+    with world.failing_together():
+        first, end = (len(blocks) * rank // world.size for rank in (world.rank, world.rank + 1))
+        for library, block in blocks[first:end]:
+            _check_mates(job, library, block)
 
-    paired = {}
-    tally: Counter[str] = Counter()
-    for of_rank in world.comm.allgather(packed):
-        for library, (has_mates, counts) in of_rank.items():
-            paired[library] = has_mates
-            tally.update(counts)
+    totals = {
+        name: sum(source.tally[name] for source in sources)
+        for name in ("reads", "bases", "kept_bases")
+    }
     log.info(
         "Read %s reads with %s bases, of which %s are kept; %d of %d libraries are paired",
-        *(f"{tally[name]:,}" for name in ("reads", "bases", "kept_bases")),
-        sum(paired.values()),
+        *(f"{total:,}" for total in totals.values()),
+        sum(paired),
         len(paired),
     )
-    job.record({**dict(sorted(tally.items())), "paired": [paired[i] for i in sorted(paired)]})
+    job.record({**totals, "paired": paired})

@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from kinloom.assembly.job import Job
+from kinloom.kernels.jit import kernel
 from kinloom.kernels.radix import offsets_of
 from kinloom.progress import progress
 
@@ -18,7 +19,12 @@ Result = TypeVar("Result")
 PADDING = 256
 DRAWS = 1 << 16
 
-_UNPACKED = (np.arange(256)[:, None] >> np.arange(0, 8, 2) & 3).astype(np.uint8).view(np.uint32)
+
+@kernel
+def _unpack(packed: np.ndarray, quartets: np.ndarray) -> None:
+    for place in range(len(packed)):
+        byte = packed[place]
+        quartets[place] = (byte | byte << 6 | byte << 12 | byte << 18) & 0x03030303
 
 
 @dataclass(frozen=True)
@@ -27,33 +33,61 @@ class Reads:
 
     library: int
     block: int
-    words: np.ndarray
+    files: int
+    words: np.ndarray  # one file's reads after the other's
     starts: np.ndarray
     lengths: np.ndarray
 
     @cached_property
     def bases(self) -> np.ndarray:
         """One byte a base."""
-        return _UNPACKED.ravel().take(self.words.view(np.uint8), mode="wrap").view(np.uint8)
+        quartets = np.empty(self.words.nbytes, np.uint32)
+        _unpack(self.words.view(np.uint8), quartets)
+        return quartets.view(np.uint8)
+
+    def in_stored_order(self) -> tuple[np.ndarray, np.ndarray]:
+        """The starts, ascending, and their lengths."""
+        return self.starts.reshape(-1, self.files).T.ravel(), self.lengths.reshape(
+            -1, self.files
+        ).T.ravel()
 
 
-def save_block(
-    folder: Path, library: int, number: int, words: np.ndarray, spans: np.ndarray
-) -> None:
-    """`spans` has a row for the reads' lengths and one for their draws, equal for mates."""
-    with (folder / f"{library}-{number}.reads").open("wb") as stream:
-        np.save(stream, words)
-        np.save(stream, spans.astype(np.uint16))
+class Part(NamedTuple):
+    """What one file adds to a block."""
+
+    name_hashes: np.ndarray
+    draws: np.ndarray  # random numbers below DRAWS, made from the names, for downsampling
+    lengths: np.ndarray
+    words: np.ndarray
+
+    def save(self, folder: Path, library: int, block: int, file: int) -> None:
+        with (folder / f"{library}-{block}.{file}").open("wb") as stream:
+            for array in self:
+                np.save(stream, array)
 
 
-def load_block(path: Path, kept_fraction: float) -> Reads:
-    """A read is kept if its draw, a hash of its name, is low enough."""
-    with path.open("rb") as stream:
-        words, (lengths, draws) = np.load(stream), np.load(stream)
-    kept = draws < round(kept_fraction * DRAWS)
-    starts = PADDING + offsets_of(lengths)[:-1]
-    library, block = map(int, path.stem.split("-"))
-    return Reads(library, block, words, starts[kept], lengths[kept].astype(np.int64))
+def load_parts(folder: Path, library: int, block: int) -> list[Part]:
+    parts = []
+    for path in filter(Path.exists, (folder / f"{library}-{block}.{file}" for file in (0, 1))):
+        with path.open("rb") as stream:
+            parts.append(Part(*(np.load(stream) for _ in Part._fields)))
+    return parts
+
+
+def list_blocks(folder: Path) -> list[tuple[int, int]]:
+    """Each block's library and number."""
+    names = (path.stem.split("-") for path in folder.glob("*.0"))
+    return sorted((int(library), int(block)) for library, block in names)
+
+
+def load_block(folder: Path, library: int, block: int, kept_fraction: float) -> Reads:
+    parts = load_parts(folder, library, block)
+    kept = parts[0].draws < round(kept_fraction * DRAWS)
+    origins = PADDING + 32 * offsets_of(np.array([len(part.words) for part in parts]))
+    starts = np.column_stack([offsets_of(part.lengths)[:-1] for part in parts]) + origins[:-1]
+    lengths = np.column_stack([part.lengths for part in parts]).astype(np.int64)
+    words = np.concatenate([part.words for part in parts])
+    return Reads(library, block, len(parts), words, starts[kept].ravel(), lengths[kept].ravel())
 
 
 def in_rounds(
@@ -64,13 +98,14 @@ def in_rounds(
     Every rank has the same number of rounds, so it may communicate between them.
     """
     world = job.world
-    blocks = sorted((job.work / "preprocess").glob("*.reads"))
+    folder = job.work / "preprocess"
+    blocks = list_blocks(folder)
     per_round = world.size * (1 if world.threads == 1 else 2 * world.threads)
     with progress(label, len(blocks)) as advance:
         for first in range(0, len(blocks), per_round):
-            paths = blocks[first : first + per_round]
+            of_round = blocks[first : first + per_round]
             yield world.map(
-                lambda path: function(load_block(path, kept_fraction)),
-                paths[world.rank :: world.size],
+                lambda block: function(load_block(folder, *block, kept_fraction)),
+                of_round[world.rank :: world.size],
             )
-            advance(len(paths))
+            advance(len(of_round))

@@ -39,13 +39,20 @@ def run_stage(
     A library is one file, single or interleaved, or a pair. `memory_mb` is one rank's budget.
     A fault in the data raises DataError on every rank.
     """
-    started = time.monotonic()
+    # Imported late, so that a stage loads no other stage's kernels, and planning loads none.
+    from kinloom.parallel.exchange import add_up, traffic
+
+    started, sent_before = time.monotonic(), traffic.bytes_sent
     world.on_root(lambda: _make_empty(work / stage))
-    # Imported late, so that a stage loads no other stage's kernels.
     module = importlib.import_module(f"kinloom.assembly.{stage}")
     module.run(Job(stage, libraries, work, settings, world, memory_mb))
-    world.barrier()
-    log.info("Finished %s in %.1f s", stage, time.monotonic() - started)
+    megabytes = add_up(world, traffic.bytes_sent - sent_before) / 1e6
+    log.info(
+        "Finished %s in %.1f s; ranks exchanged %.1f MB",
+        stage,
+        time.monotonic() - started,
+        megabytes,
+    )
 
 
 def _make_work_folder(output: Path) -> Path:

@@ -124,15 +124,16 @@ def _cut(
 def cut(reads: Reads, k: int, bins: tuple[int, int]) -> np.ndarray:
     """The supermers whose bin is in this half-open range."""
     words = row_words(k)
-    scratch = np.empty((2, TILE_BASES), np.uint8), np.empty((2, TILE_BASES), np.uint32)
+    starts, lengths = reads.in_stored_order()
+    quartets, seeds = np.empty((2, TILE_BASES), np.uint8), np.empty((2, TILE_BASES), np.uint32)
     expected = reads.lengths.sum() * bytes_per_kmer(k) / (8 * words)
     room = int(expected * (bins[1] - bins[0])) // (1 << BIN_BITS) + TILE_BASES
-    parts, first = [], 0
+    parts: list[np.ndarray] = []
+    first = 0
     while not parts or first < len(reads.starts):
         rows = np.empty((room, words), np.uint64)
-        spans = reads.starts[first:], reads.lengths[first:]
-        shape = k, _capacity(k, words), bins
-        done, used = _cut(reads.words, reads.bases, *spans, *shape, *scratch, rows)
+        source = reads.words, reads.bases, starts[first:], lengths[first:]
+        done, used = _cut(*source, k, _capacity(k, words), bins, quartets, seeds, rows)
         parts.append(rows[:used])
         first += done
     return parts[0] if len(parts) == 1 else np.concatenate(parts)

@@ -113,10 +113,11 @@ def _sample(
 
 def _sample_block(reads: Reads, limit: int, ks: np.ndarray) -> np.ndarray:
     scratch = np.empty((2, TILE_BASES), np.uint8), np.empty(TILE_BASES, np.uint32)
+    starts, lengths = reads.in_stored_order()
     samples = np.empty(1 << 17, np.uint64)
     parts, first = [samples[:0]], 0
     while first < len(reads.starts):
-        spans = reads.starts[first:], reads.lengths[first:]
+        spans = starts[first:], lengths[first:]
         done, used = _sample(reads.bases, *spans, limit, ks, *scratch, samples)
         parts.append(samples[:used].copy())
         first += done

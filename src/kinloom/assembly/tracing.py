@@ -1,5 +1,8 @@
 """Finds each read's path through the graph: one k-mer by look-up, the rest base by base."""
 
+# In kernels, Numba unifies the integer types that mypy keeps apart.
+# mypy: disable-error-code="assignment"
+
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -54,7 +57,7 @@ class Paths:
 
 
 @inline
-def _is_sampled(key: np.uint64, limit: np.uint64) -> bool:
+def _is_sampled(key: np.uint64, limit: np.uint64) -> np.bool_:
     return (key ^ key >> np.uint64(32)) * GOLDEN <= limit
 
 

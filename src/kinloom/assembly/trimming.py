@@ -1,10 +1,13 @@
 """Checks FASTQ records and finds the part of each read that is worth keeping."""
 
+# In kernels, Numba unifies the integer types that mypy keeps apart.
+# mypy: disable-error-code="assignment"
+
 from dataclasses import dataclass
 
 import numpy as np
 
-from kinloom.assembly.fastq import LONG_READS, NOT_FASTQ, Batch
+from kinloom.assembly.fastq import LONG_READS, NOT_FASTQ, Batch, place_of
 from kinloom.assembly.settings import LONGEST_READ
 from kinloom.errors import DataError
 from kinloom.kernels.hashing import mix
@@ -159,5 +162,5 @@ def find_spans(batch: Batch, trim: bool) -> Spans:
     fault, record = _find_spans(batch.text, batch.line_ends, trim, spans)
     if fault:
         line, message = FAULTS[fault]
-        raise DataError(f"{batch.place(record, line)}: {message}")
-    return Spans(*spans.T)
+        raise DataError(f"{place_of(batch.path, batch.first_record + record, line)}: {message}")
+    return Spans(*spans.T.copy())
