@@ -6,7 +6,7 @@ import sys
 from support.programs import REPOSITORY, run
 
 LAYERS = [
-    {"errors", "files", "progress", "shipped"},
+    {"compressed", "errors", "files", "progress", "shipped", "tables"},
     {"kernels"},
     {"parallel"},
     {"genes", "graph"},

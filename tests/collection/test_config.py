@@ -124,7 +124,8 @@ def test_a_malformed_config_names_its_cause(text, cause):
     "sheet",
     [
         "name\tproteins\treads\tk\n001\ta\nx\t\ta,b;c,d\t31\n",
-        "\ufeffName,Proteins,Reads 1,Reads 2,K,host\r\n001,a,,,,cat\r\n,,,,,\r\nx,,a;c,b;d,31.0,\r\n",
+        "\ufeffName,Proteins,Reads 1,Reads 2,K,host\r\n001,a,,,,cat\r\n"
+        ",,,,,\r\nx,,a;c,b;d,31.0,\r\n",
         'Our strains\n\nproteins;name;reads;k\n a ; 001 ;;\n# dropped\n;x;"a, b; c, d";31',
     ],
 )

@@ -30,7 +30,8 @@ def test_a_growing_collection_stays_one_rectangle():
     ledger = Ledger()
     for size in range(10, 500, 10):
         everything = as_bits(np.arange(size))
-        assert len(missing := ledger.missing(everything, everything)) <= 2
+        missing = ledger.missing(everything, everything)
+        assert len(missing) <= 2
         for rectangle in missing:
             ledger.add(*rectangle)
         assert len(ledger.as_json()) == 1

@@ -6,8 +6,7 @@ from typing import Annotated
 
 import typer
 
-from kinloom.cli.options import Balance, BlockResidues, Ranks, Threads
-from kinloom.errors import UsageError
+from kinloom.cli.options import Balance, BlockResidues, Ranks, Threads, check_outputs
 from kinloom.search.settings import EngineName, SearchSettings, Sensitivity
 
 
@@ -44,11 +43,7 @@ def search(
     from kinloom.search.standalone import search_files
 
     settings = SearchSettings(engine, evalue, sensitivity, command)
-    for written in filter(None, (output, stats)):
-        if written.exists() and (written.samefile(query) or written.samefile(database)):
-            raise UsageError(f"{written} is also an input; choose another name for the output")
-        if written.is_symlink() or (written.exists() and not written.is_file()):
-            raise UsageError(f"{written} is a link, pipe or device; name a regular file")
+    check_outputs([output, stats], [query, database])
     world = start(threads, ranks)
     record = search_files(
         world, query, database, output, settings, balance=balance, block_residues=block_residues

@@ -1,13 +1,12 @@
 """Plain or compressed text, read in pieces of bounded size, with errors that name the place."""
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from io import TextIOWrapper
 from pathlib import Path
 from typing import TextIO
 
-from xopen import xopen
-
+from kinloom.compressed import open_compressed, reading_compressed
 from kinloom.errors import DataError
 from kinloom.genes import limits
 
@@ -58,15 +57,8 @@ class Text:
         if self._put_back:
             piece, self._put_back = self._put_back, ""
             return piece
-        try:
+        with reading_compressed(self.path):
             piece = read(size)
-        except Exception as error:  # each decompressor has exception classes of its own
-            if isinstance(error, MemoryError) or getattr(error, "errno", None):
-                raise  # the machine's fault, so no reason to reject the genome
-            raise DataError(
-                f"{self.path}: the compressed data is damaged or cut short ({error}). "
-                "Copy or download the file again."
-            ) from error
         if "\0" in piece:
             raise DataError(
                 f"{self.path}: this is not plain text; it may be UTF-16, an archive, a document "
@@ -80,11 +72,7 @@ class Text:
 def open_text(path: Path) -> Iterator[Text]:
     if not path.exists() or path.is_dir():
         raise DataError(f"{path}: there is no such file. Check the path.")
-    # Given no name, xopen goes by content, so that a wrong suffix does no harm.
-    with (
-        os.fdopen(os.open(path, os.O_RDONLY), "rb") as nameless,
-        xopen(nameless, "rt", threads=0, errors="replace") as stream,
-    ):
+    with open_compressed(path) as raw, TextIOWrapper(raw, "utf-8", errors="replace") as stream:
         yield Text(path, stream)
 
 

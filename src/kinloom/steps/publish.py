@@ -13,11 +13,11 @@ from kinloom.genes.export import write_gff3, write_proteins
 from kinloom.homology.genomes import load_genes
 from kinloom.homology.layout import Layout
 from kinloom.steps.targets import ASSEMBLY_FILES, GENE_FILES
+from kinloom.tables import write_table
 
 RESULTS = Path("results")
 OVERVIEW = RESULTS / "genomes.tsv"
 COLUMNS = ("name", "status", "input", "genes", "genes_skipped", "residues", "subsets", "notes")
-FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def _folder(name: str) -> Path:
@@ -56,8 +56,18 @@ def _current_summary(name: str, key: str, assembly_key: str | None) -> dict[str,
     return publish_genome(name, key, assembly_key)
 
 
+def _overview_row(
+    name: str, key: str, assembly_key: str | None, kind: str, subsets: list[str]
+) -> list[object]:
+    summary = _current_summary(name, key, assembly_key)
+    counts = (summary.get(count, 0) for count in ("genes_out", "genes_skipped", "residues"))
+    notes = " ".join((summary.get("rejected") or " ".join(summary["warnings"])).split())
+    status = "rejected" if "rejected" in summary else "ok"
+    return [name, status, kind, *counts, ",".join(subsets), notes]
+
+
 def _withdraw_others(names: set[str]) -> None:
-    """Remove what was published for genomes that have left the config, but no file of the user's."""
+    """Remove the files of genomes that have left the config, but none that the user added."""
     for summary in RESULTS.glob("genomes/*/genome.json"):
         if summary.parent.name not in names:
             for file in (*ASSEMBLY_FILES, *GENE_FILES):
@@ -71,16 +81,8 @@ def write_overview(genomes: list[list[Any]], marker: Path) -> None:
     for outdated in marker.parent.glob("*"):
         outdated.unlink()
     _withdraw_others({name for name, *_ in genomes})
-    with atomic(OVERVIEW) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-        table = csv.writer(file, delimiter="\t", lineterminator="\n")
-        table.writerow(COLUMNS)
-        for name, key, assembly_key, kind, subsets in genomes:
-            summary = _current_summary(name, key, assembly_key)
-            counts = (summary.get(count, 0) for count in ("genes_out", "genes_skipped", "residues"))
-            notes = " ".join((summary.get("rejected") or " ".join(summary["warnings"])).split())
-            notes = "'" * notes.startswith(FORMULA_STARTS) + notes  # it may open with a file name
-            status = "rejected" if "rejected" in summary else "ok"
-            table.writerow([name, status, kind, *counts, ",".join(subsets), notes])
+    with atomic(OVERVIEW) as draft, draft.open("wb") as file:
+        write_table(file, COLUMNS, (_overview_row(*genome) for genome in genomes))
     marker.parent.mkdir(parents=True, exist_ok=True)
     marker.touch()
 

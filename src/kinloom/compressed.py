@@ -1,0 +1,35 @@
+"""Reading files that may be compressed."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from xopen import xopen
+
+from kinloom.errors import DataError
+
+
+@contextmanager
+def open_compressed(path: Path) -> Iterator[BinaryIO]:
+    # Given no name, xopen goes by content, so that a wrong suffix does no harm.
+    with (
+        os.fdopen(os.open(path, os.O_RDONLY), "rb") as nameless,
+        xopen(nameless, "rb", threads=0) as stream,
+    ):
+        yield stream
+
+
+@contextmanager
+def reading_compressed(path: Path) -> Iterator[None]:
+    """Put this round a read, to turn a decompressor's error into a fault in the data."""
+    try:
+        yield
+    except Exception as error:  # each decompressor has exception classes of its own
+        if isinstance(error, MemoryError | DataError) or getattr(error, "errno", None):
+            raise  # the machine's fault is no reason to reject a genome
+        raise DataError(
+            f"{path}: the compressed data is damaged or cut short ({error}). "
+            "Copy or download the file again."
+        ) from error
