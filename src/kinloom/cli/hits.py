@@ -7,7 +7,7 @@ import typer
 
 from kinloom.cli.options import ConfigFiles
 from kinloom.collection import DEFAULT_CONFIG
-from kinloom.errors import DataError, StoreError
+from kinloom.errors import DataError
 
 
 def hits(
@@ -22,12 +22,7 @@ def hits(
     from kinloom.search.tabular import TabularFormat
 
     project = Project(configfile or [DEFAULT_CONFIG])
-    keys = {name: genome.key for name, genome in project.keyed([query, target]).items()}
-    if not project.receipt_for(set(keys.values())):
-        raise StoreError(
-            f"{query} has not been searched against {target} with the present files and "
-            "settings. Run the workflow first."
-        )
+    keys = project.searched_keys([query, target])
     pair = read_pair(project.homology, keys[query], keys[target], project.collection.search.evalue)
     for name, genes in ((query, pair.query_ids), (target, pair.target_ids)):
         if not genes:

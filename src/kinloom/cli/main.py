@@ -9,7 +9,7 @@ from typing import NoReturn
 
 import typer
 
-from kinloom.cli import assemble, doctor, hits, plan, run, search, step
+from kinloom.cli import assemble, doctor, graph, hits, plan, run, search, step
 from kinloom.errors import KinloomError
 
 app = typer.Typer(
@@ -29,6 +29,7 @@ def kinloom() -> None:
 app.command(context_settings=run.PASS_ON)(run.run)
 for command in (plan.plan, hits.hits, assemble.assemble, search.search, doctor.doctor):
     app.command()(command)
+app.add_typer(graph.app, name="graph")
 app.add_typer(step.app, name="step", hidden=True)
 
 

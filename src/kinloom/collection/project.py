@@ -14,7 +14,7 @@ from kinloom.collection.config import load_collection
 from kinloom.collection.digests import file_digests
 from kinloom.collection.genome import Keyed
 from kinloom.collection.problems import suggest
-from kinloom.errors import UsageError
+from kinloom.errors import StoreError, UsageError
 from kinloom.homology.layout import Layout, Receipts
 
 MOST_NAMED = 20
@@ -58,6 +58,16 @@ class Project:
 
     def receipt_for(self, keys: set[str]) -> Path | None:
         return next((path for path, covered in self.receipts.items() if keys <= covered), None)
+
+    def searched_keys(self, names: Sequence[str]) -> dict[str, str]:
+        """The keys of genomes of which every pair must have been searched."""
+        keys = {name: genome.key for name, genome in self.keyed(names).items()}
+        if not self.receipt_for(set(keys.values())):
+            raise StoreError(
+                f"not all pairs of {some(list(keys))} have been searched with the present files "
+                "and settings. Run the workflow first."
+            )
+        return keys
 
     @cached_property
     def _by_receipts(self) -> dict[frozenset[Path], list[str]]:

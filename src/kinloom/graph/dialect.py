@@ -26,6 +26,10 @@ class Dialect:
         return _cells(line, self.delimiter)
 
 
+def no_edges(path: Path) -> DataError:
+    return DataError(f"{path}: there are no edges in it. Check that it is complete.")
+
+
 def _cells(line: str, delimiter: str | None) -> list[str]:
     if delimiter is None:
         return line.split()
@@ -38,7 +42,7 @@ def _looks_like_header(first: list[str], second: list[str]) -> bool:
 
     if any(numbers(first)):
         return False
-    if all(numbers(second[:2])) or any(numbers(second[2:])):
+    if numbers(second[:2]) == [True, True] or any(numbers(second[2:])):
         return True
     # gene1 and gene2 head a table unless the rows go on in the same way.
     return all(map(_HEADING.fullmatch, first[:2])) and not any(
@@ -55,6 +59,8 @@ def judge_dialect(path: Path, head: bytes, header: bool | None) -> Dialect:
         raise DataError(
             f"{path} is not a plain edge list. Save it as UTF-8 text with one edge on each line."
         )
+    if not first.strip():
+        raise no_edges(path)
     lines = [line.decode(errors="replace").strip("\r")[:100_000] for line in (first, second)]
     unquoted = _QUOTED.sub("", lines[0])
     delimiter = next((mark for mark in "\t,;" if mark in unquoted), None)
@@ -66,5 +72,5 @@ def judge_dialect(path: Path, head: bytes, header: bool | None) -> Dialect:
             "names on each line, parted by a tab, comma, semicolon or spaces."
         )
     if header is None:
-        header = len(rows[1]) >= 2 and _looks_like_header(*rows)
+        header = _looks_like_header(*rows)
     return Dialect(delimiter, len(rows[0]), header, start + (len(first) + 1 if header else 0))

@@ -13,7 +13,7 @@ import pyarrow.csv
 
 from kinloom.compressed import open_compressed, reading_compressed
 from kinloom.errors import DataError
-from kinloom.graph.dialect import Dialect, judge_dialect
+from kinloom.graph.dialect import Dialect, judge_dialect, no_edges
 from kinloom.graph.names import Names
 from kinloom.kernels.radix import offsets_of
 from kinloom.parallel.exchange import BUFFER_BYTES, add_up
@@ -188,7 +188,7 @@ def read_edges(world: World, path: Path, header: bool | None = None) -> EdgeList
     world.map(renumber, range(len(pieces)))
     with world.failing_together():
         if not total:
-            raise DataError(f"{path}: there are no edges in it. Check that it is complete.")
+            raise no_edges(path)
     names = Names(world, merged.dictionary)
     with world.failing_together():
         if names.count > MOST_VERTICES:

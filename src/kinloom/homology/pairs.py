@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from kinloom.errors import StoreError
 from kinloom.homology.catalogue import Catalogue
@@ -22,6 +23,10 @@ class PairHits:
     query_ids: list[str]
     target_ids: list[str]
     hits: Hits  # queries and targets are positions in the ID lists
+
+
+def evalue_scale(genome: pa.Table) -> float:
+    return max(1.0, genome["length"].to_numpy().sum() / DATABASE_SIZE)
 
 
 def read_pair(homology: Path, query_key: str, target_key: str, evalue: float) -> PairHits:
@@ -49,7 +54,7 @@ def _join(manifest: Manifest, query_key: str, target_key: str, evalue: float) ->
     segments = Segments(manifest.homology)
     hits = concatenate(segments.read_hits(segment, *flags) for segment in manifest.hits)
 
-    hits["evalue"] *= max(1.0, targets["length"].to_numpy().sum() / DATABASE_SIZE)
+    hits["evalue"] *= evalue_scale(targets)
     hits = take(hits, hits["evalue"] <= evalue)
     hits = Copies(numbers[1]).expand(Copies(numbers[0]).expand(hits, "query"), "target")
     return PairHits(queries["gene_id"].to_pylist(), targets["gene_id"].to_pylist(), hits)

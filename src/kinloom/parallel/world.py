@@ -59,6 +59,9 @@ class World:
     def is_root(self) -> bool:
         return self.rank == 0
 
+    def split(self, group: int) -> "World":
+        return World(MPI.Intracomm(self.comm.Split(group)), self.threads)
+
     def barrier(self) -> None:
         wait(self.comm.Ibarrier())
 
