@@ -1,21 +1,29 @@
 """The built-in engine beside DIAMOND, as whole processes, with the kernels already compiled.
 
     builtin_speed.py all FASTA...         the pooled files, all against all
-    builtin_speed.py add NEW OLD...       NEW joins a pool that has been searched
+    builtin_speed.py add NEW OLD...       the workflow's search job, when NEW joins a store of OLD
     builtin_speed.py pair QUERIES TARGETS one direction
     builtin_speed.py scaling FASTA...     all against all on one core, two threads and two ranks
-    builtin_speed.py alone FASTA...       all against all without DIAMOND, for the memory
+    builtin_speed.py tenfold FASTA...     the first file against ten mutated copies of the pool
 
 Inputs are protein FASTA, plain or compressed, with IDs that differ between files.
 """
 
 import argparse
+import json
 import os
 import shutil
 import tempfile
 from pathlib import Path
 
+import numpy as np
+from Bio import SeqIO
 from xopen import xopen
+
+from kinloom.genes.ingest import ingest
+from kinloom.genes.settings import GeneSettings
+from kinloom.homology.genomes import save_genes
+from kinloom.homology.layout import Layout
 
 from harness import Timing, header, row, timed
 
@@ -30,14 +38,27 @@ def pool(name: str, files: list[Path]) -> str:
     return name
 
 
+def tenfold(pooled: str) -> str:
+    """Each copy has three letters in ten redrawn, so that none is identical to another."""
+    rng, amino_acids = np.random.default_rng(1), np.frombuffer(b"ACDEFGHIKLMNPQRSTVWY", np.uint8)
+    with Path("tenfold").open("wb") as file:
+        for number, record in enumerate(SeqIO.parse(pooled, "fasta")):
+            letters = np.frombuffer(bytes(record.seq), np.uint8)
+            shape = 10, len(letters)
+            copies = np.where(rng.random(shape) < 0.3, rng.choice(amino_acids, shape), letters)
+            for copy, mutated in enumerate(copies):
+                file.write(b">%d.%d\n%s\n" % (number, copy, mutated.tobytes()))
+    return "tenfold"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("work", choices=["all", "add", "pair", "scaling", "alone"])
+    parser.add_argument("work", choices=["all", "add", "pair", "scaling", "tenfold"])
     parser.add_argument("files", type=lambda name: Path(name).resolve(), nargs="+")
     parser.add_argument("--sensitivity", choices=DIAMOND_MODES, default="default")
-    parser.add_argument("--evalue", default="1e-4")
+    parser.add_argument("--evalue", type=float, default=1e-4)
     parser.add_argument("--threads", type=int, default=2)
     options = parser.parse_args()
 
@@ -48,6 +69,19 @@ def main() -> None:
             *("--engine", "builtin", "--sensitivity", options.sensitivity),
             *("--evalue", options.evalue, "--threads", threads),
         )
+
+    def update_store(files: list[Path]) -> Timing:
+        layout, keys = Layout(), [f"genome{options.files.index(path)}" for path in files]
+        layout.create()
+        for path, key in zip(files, keys, strict=True):
+            save_genes(ingest(proteins=path, settings=GeneSettings()), layout.genes(key))
+        settings = {
+            "engine": "builtin",
+            "sensitivity": options.sensitivity,
+            "evalue": options.evalue,
+        }
+        command = "kinloom", "step", "search", json.dumps(settings), *keys
+        return timed(*command, "--threads", options.threads)
 
     def diamond(queries: str, targets: str) -> Timing:
         # The database is made beforehand, in DIAMOND's favour.
@@ -75,11 +109,12 @@ def main() -> None:
             one = report("one thread", [builtin(everything, everything, 1)])
             report("two threads", [builtin(everything, everything, 2)], one)
             report("two ranks", [builtin(everything, everything, 1, ranks=2)], one)
-        elif options.work == "alone":
-            report("built-in", [builtin(everything, everything, options.threads)])
+        elif options.work == "tenfold":
+            report("built-in", [builtin(first, tenfold(everything), options.threads)])
         elif options.work == "add":
             peer = report("DIAMOND", [diamond(first, everything), diamond(others, first)])
-            report("built-in", [builtin(first, everything, options.threads)], peer)
+            update_store(options.files[1:])
+            report("built-in", [update_store(options.files)], peer)
         else:
             sides = (first, others) if options.work == "pair" else (everything, everything)
             peer = report("DIAMOND", [diamond(*sides)])

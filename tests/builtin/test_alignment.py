@@ -8,7 +8,7 @@ from families import collection, evolve, protein
 
 from kinloom.kernels.jit import kernel
 from kinloom.kernels.vectors import address
-from kinloom.search.builtin.alignment import GAP, Rectangle, align, workspace
+from kinloom.search.builtin.alignment import GAP, Rectangle, align, tile_width, workspace
 from kinloom.search.builtin.blosum import ALPHABET, CODES, ODDS, SCORES
 from kinloom.search.builtin.proteins import lay_out
 from kinloom.search.builtin.regions import MOST_REGIONS, align_pairs
@@ -30,7 +30,7 @@ def exact_score(first, second):
 @kernel
 def _align(rows, columns, least, space):
     area = Rectangle(address(rows, 0), len(rows), address(columns, 0), len(columns))
-    return align(area, least, space)
+    return align(area, tile_width(len(rows), len(columns)), least, space)
 
 
 def check_alignment(down, across):

@@ -20,6 +20,7 @@ from kinloom.kernels.vectors import (
     Pointer,
     address,
     aligned_empty,
+    greater_lanes,
     load_lanes,
     maximum,
     splat,
@@ -82,11 +83,20 @@ def workspace(most_rows: int, most_columns: int) -> Workspace:
 
 
 @inline
-def align(area: Rectangle, least_score: int, space: Workspace) -> tuple[int, int]:
-    """The best local score and the steps in `space.path`; no steps if it is under `least_score`."""
-    whole = area.row_count * area.column_count <= MOST_CELLS_KEPT
-    width = max(LEAST_TILE_COLUMNS, int(math.sqrt(2 * area.column_count)) // GROUP * GROUP)
-    width = area.column_count if whole else width
+def tile_width(row_count: int, column_count: int) -> int:
+    """The columns in a tile, or 0 for a matrix that is kept whole."""
+    if row_count * column_count <= MOST_CELLS_KEPT:
+        return 0
+    return max(LEAST_TILE_COLUMNS, int(math.sqrt(2 * column_count)) // GROUP * GROUP)
+
+
+@inline
+def align(area: Rectangle, width: int, least_score: int, space: Workspace) -> tuple[int, int]:
+    """The best local score and the steps in `space.path`; no steps if it is under `least_score`.
+
+    `width` is the `tile_width` of the area, or of a larger one with the same first cell.
+    """
+    whole, width = width == 0, width or area.column_count
     depth = build_profile(area.rows, area.row_count, address(space.profile, 0))
     edge = address(space.edges, 0)
     for at in range(2 * depth * LANES):
@@ -126,19 +136,32 @@ def align(area: Rectangle, least_score: int, space: Workspace) -> tuple[int, int
 
 
 @inline
-def score_bound(
-    area: Rectangle, rows: tuple[int, int], columns: tuple[int, int], space: Workspace
-) -> int:
-    """No alignment within these ranges of the area that was last aligned scores more."""
+def prospects(
+    area: Rectangle, rows: tuple[int, int], columns: tuple[int, int], least: int, space: Workspace
+) -> tuple[int, int, int]:
+    """What the peaks of the area last aligned allow within these ranges of it.
+
+    Returns a bound on any alignment's score there, and the row and column before which all end
+    that score at least `least`.
+    """
     peaks, lanes = address(space.peaks, 0), address(space.window_peaks, 0)
+    depth = (area.row_count + LANES - 1) // LANES
+    first_lane, last_lane = rows[0] // depth, (rows[1] - 1) // depth
+    wanted = (2 << last_lane) - (1 << first_lane)
     peak = splat(load_lanes(peaks, 0, LANES), 0)
+    too_low, end_column = splat(peak, least - 1), 0
     for group in range(columns[0] // GROUP, (columns[1] - 1) // GROUP + 1):
-        peak = maximum(peak, load_lanes(peaks, group * LANES, LANES))
+        scores = load_lanes(peaks, group * LANES, LANES)
+        peak = maximum(peak, scores)
+        if greater_lanes(scores, too_low) & wanted:
+            end_column = (group + 1) * GROUP
     store(lanes, 0, peak)
-    depth, bound = (area.row_count + LANES - 1) // LANES, 0
-    for lane in range(rows[0] // depth, (rows[1] - 1) // depth + 1):
+    bound = end_row = 0
+    for lane in range(first_lane, last_lane + 1):
         bound = max(bound, lanes[lane])
-    return bound
+        if lanes[lane] >= least:
+            end_row = (lane + 1) * depth
+    return bound, end_row, end_column
 
 
 @inline

@@ -15,7 +15,8 @@ from kinloom.search.builtin.alignment import (
     Rectangle,
     Workspace,
     align,
-    score_bound,
+    prospects,
+    tile_width,
     workspace,
 )
 from kinloom.search.builtin.blosum import AMINO_ACIDS, GAP_OPEN, SCORES
@@ -47,8 +48,10 @@ ALIGNMENT = np.dtype(
 )
 
 _BATCH = 2048
-# A part of the matrix that is still free, with an upper bound on its best score.
-_TOP, _BOTTOM, _LEFT, _RIGHT, _BOUND = range(5)
+# A part of the matrix that is still free. No alignment in it scores more than `bound`, and those
+# worth having end before `end_row` and `end_column`; these three only save time.
+_PART_FIELDS = "top", "bottom", "left", "right", "bound", "end_row", "end_column"
+_PART = np.dtype([(name, np.int64) for name in _PART_FIELDS])
 _MOST_PARTS = (MOST_REGIONS + 1) ** 2
 _UNBOUNDED = 1 << 40
 
@@ -59,7 +62,7 @@ def align_pairs(
     """ALIGNMENT rows, among them all whose E-value per residue is at most `most_evalue`."""
     lengths = np.stack([queries.lengths[pairs[:, 0]], targets.lengths[pairs[:, 1]]])
     space = workspace(int(lengths.max(initial=1)), int(lengths.min(axis=0).max(initial=1)))
-    parts = np.empty((2 * _MOST_PARTS, _BOUND + 1), np.int64)
+    parts = np.empty(2 * _MOST_PARTS + 1, _PART)
     floats = np.zeros(CORRECTION_FLOATS, np.float32)
     rows = np.empty(_BATCH * MOST_REGIONS, ALIGNMENT)
     found = [rows[:0]]
@@ -77,7 +80,7 @@ def _align_pairs(
     pairs: NDArray[np.int64],
     most_evalue: float,
     space: Workspace,
-    parts: NDArray[np.int64],
+    parts: np.ndarray,
     floats: NDArray[np.float32],
     found: np.ndarray,
 ) -> int:
@@ -87,25 +90,26 @@ def _align_pairs(
         query_across = comes_first(query, target)
         identical = query_across and comes_first(target, query)
         down, across = (target, query) if query_across else (query, target)
-        least = least_score(most_evalue, across.length, down.length) - MOST_GAIN
+        least = max(least_score(most_evalue, across.length, down.length) - MOST_GAIN, 1)
 
-        part_count, regions = _add_part(parts, 0, 0, down.length, 0, across.length, _UNBOUNDED), 0
+        part, part_count, regions = parts[0], 1, 0
+        part["top"], part["bottom"], part["end_row"] = 0, down.length, down.length
+        part["left"], part["right"], part["end_column"] = 0, across.length, across.length
+        part["bound"] = _UNBOUNDED
         while part_count and regions < MOST_REGIONS:
             best = _most_promising(parts, part_count)
-            top, left = parts[best, _TOP], parts[best, _LEFT]
-            area = Rectangle(
-                address(down.codes, top),
-                parts[best, _BOTTOM] - top,
-                address(across.codes, left),
-                parts[best, _RIGHT] - left,
-            )
+            part = parts[best]
+            if part["bound"] < least:
+                break
+            top, left = part["top"], part["left"]
+            rows, columns = address(down.codes, top), address(across.codes, left)
+            area = Rectangle(rows, part["end_row"] - top, columns, part["end_column"] - left)
             if identical:
                 score, steps = _whole_diagonal(down, path), down.length
-            elif parts[best, _BOUND] < least:
-                break
             else:
-                score, steps = align(area, least, space)
-            parts[best, _BOUND] = score if steps else -_UNBOUNDED
+                width = tile_width(part["bottom"] - top, part["right"] - left)
+                score, steps = align(area, width, least, space)
+            part["bound"] = score if steps else -_UNBOUNDED
             if not steps or _most_promising(parts, part_count) != best:
                 continue
 
@@ -119,7 +123,7 @@ def _align_pairs(
             count, regions = count + 1, regions + 1
             if identical:
                 break
-            part_count = _cut_out(parts, part_count, best, path, steps, area, space)
+            part_count = _cut_out(parts, part_count, best, path, steps, area, least, space)
     return count
 
 
@@ -135,61 +139,52 @@ def _whole_diagonal(protein: Protein, path: Pointer) -> int:
 
 
 @inline
-def _add_part(
-    parts: NDArray[np.int64], count: int, top: int, bottom: int, left: int, right: int, bound: int
-) -> int:
-    parts[count, _TOP], parts[count, _BOTTOM] = top, bottom
-    parts[count, _LEFT], parts[count, _RIGHT] = left, right
-    parts[count, _BOUND] = bound
-    return count + 1
-
-
-@inline
-def _most_promising(parts: NDArray[np.int64], count: int) -> int:
+def _most_promising(parts: np.ndarray, count: int) -> int:
     """Ties go to the first. Bounds vary with the vector width, but the order of parts does not."""
     best = 0
     for part in range(1, count):
-        if parts[part, _BOUND] > parts[best, _BOUND]:
+        if parts[part]["bound"] > parts[best]["bound"]:
             best = part
     return best
 
 
 @inline
 def _cut_out(
-    parts: NDArray[np.int64],
+    parts: np.ndarray,
     count: int,
     aligned: int,
     path: Pointer,
     steps: int,
     area: Rectangle,
+    least: int,
     space: Workspace,
 ) -> int:
     """Remove the rows and columns of a path, just found in part `aligned`, from every part."""
     first_row, first_column = path[2 * steps - 2], path[2 * steps - 1]
-    end = _MOST_PARTS
-    for part in range(count):
+    top, left, end = parts[aligned]["top"], parts[aligned]["left"], _MOST_PARTS
+    for number in range(count):
         for corner in range(4):
-            top, bottom = parts[part, _TOP], parts[part, _BOTTOM]
-            left, right = parts[part, _LEFT], parts[part, _RIGHT]
+            parts[end] = parts[number]
+            piece = parts[end]
             if corner & 1:
-                top = max(top, path[0] + 1)
+                piece["top"] = max(piece["top"], path[0] + 1)
             else:
-                bottom = min(bottom, first_row)
+                piece["bottom"] = min(piece["bottom"], first_row)
             if corner & 2:
-                left = max(left, path[1] + 1)
+                piece["left"] = max(piece["left"], path[1] + 1)
             else:
-                right = min(right, first_column)
-            if top >= bottom or left >= right:
-                continue
-            bound = parts[part, _BOUND]
-            if part == aligned:
-                rows = top - parts[part, _TOP], bottom - parts[part, _TOP]
-                columns = left - parts[part, _LEFT], right - parts[part, _LEFT]
-                bound = score_bound(area, rows, columns, space)
-            end = _add_part(parts, end, top, bottom, left, right, bound)
-    for part in range(_MOST_PARTS, end):
-        for field in range(_BOUND + 1):
-            parts[part - _MOST_PARTS, field] = parts[part, field]
+                piece["right"] = min(piece["right"], first_column)
+            end_row = min(piece["end_row"], piece["bottom"])
+            end_column = min(piece["end_column"], piece["right"])
+            if number == aligned and piece["top"] < end_row and piece["left"] < end_column:
+                rows = piece["top"] - top, end_row - top
+                columns = piece["left"] - left, end_column - left
+                piece["bound"], row, column = prospects(area, rows, columns, least, space)
+                end_row, end_column = min(end_row, top + row), min(end_column, left + column)
+            piece["end_row"], piece["end_column"] = end_row, end_column
+            end += piece["top"] < end_row and piece["left"] < end_column
+    for number in range(_MOST_PARTS, end):
+        parts[number - _MOST_PARTS] = parts[number]
     return end - _MOST_PARTS
 
 
