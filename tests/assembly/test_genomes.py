@@ -143,3 +143,12 @@ def test_the_gfa_spells_the_contigs(sequencer, assembled):
     assert result.contigs == [
         spelt[path[0]] + "".join(spelt[step][overlap:] for step in path[1:]) for path in paths
     ]
+
+
+def test_a_mix_of_close_variants_gives_their_consensus(sequencer, assembled):
+    genome = sequencer.dna(5000)
+    pairs = sequencer.pairs(genome, 80)
+    for _ in range(2):
+        pairs += sequencer.pairs(sequencer.mutated(genome, 0.02), 30)
+    longest = assembled(sequencer.library(pairs)).contigs[0]
+    assert len(longest) > 4700 and occurs_in(longest[100:-100], genome)

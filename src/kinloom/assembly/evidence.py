@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from kinloom.assembly.edges import reverse_complement
-from kinloom.assembly.inserts import LONGEST_FRAGMENT, Inserts
+from kinloom.assembly.inserts import Inserts
 from kinloom.assembly.job import Job
 from kinloom.assembly.reads import Reads, in_rounds
+from kinloom.assembly.settings import LONGEST_FRAGMENT
 from kinloom.assembly.tracing import POSITION, STRAND, Index, Paths, trace
 from kinloom.assembly.unitigs import Unitigs
 from kinloom.kernels.radix import offsets_of

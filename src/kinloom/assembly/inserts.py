@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-LONGEST_FRAGMENT = 20_000
 FEWEST_PAIRS = 30
 OUTLIER_DEVIATIONS = 8  # in median absolute deviations
 TAIL = 0.001

@@ -10,6 +10,7 @@ ASSEMBLER_VERSION = 1
 SMALLEST_K = 15
 LARGEST_K = 127
 LONGEST_READ = 1000
+LONGEST_FRAGMENT = 20_000
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,9 @@ class AssemblySettings:
     def __post_init__(self) -> None:
         if self.k is not None and not (SMALLEST_K <= self.k <= LARGEST_K and self.k % 2):
             raise UsageError(f"k is {self.k}; give an odd number from {SMALLEST_K} to {LARGEST_K}.")
-        lowest = {"min_count": 1, "min_contig_length": 1, "insert_size": 1, "max_depth": 0}
+        if self.insert_size is not None and not 1 <= self.insert_size <= LONGEST_FRAGMENT:
+            raise UsageError(f"insert_size is {self.insert_size}; give 1 to {LONGEST_FRAGMENT}.")
+        lowest = {"min_count": 1, "min_contig_length": 1, "max_depth": 0}
         for name, least in lowest.items():
             value = getattr(self, name)
             if value is not None and value < least:

@@ -7,7 +7,7 @@ outcome does not depend on which rank holds an edge.
 
 import logging
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -37,6 +37,11 @@ META_ERROR_DEPTH = 1.25
 # A dead end longer than one error makes, and with this share of its rival's depth, is real.
 TRUE_TIP_SHARE = 0.25
 BUBBLE_LENGTH_SLACK = 10
+
+# Repeats do not put this share of a microbe's genome into tangles, but a mix of variants does.
+MIXED_SHARE = 0.4
+MINOR_SHARE = 0.2
+VARIANT_STRETCH = 3  # how much longer than an error a variant may be
 
 
 @dataclass(frozen=True)
@@ -92,65 +97,90 @@ class Rules:
     read_length: int
     genome_depth: int
     meta: bool
+    consensus: bool = False  # the weaker variant goes, however deep it is
 
     @property
     def longest_error(self) -> int:
         """In k-mers: a read's worth, or two errors less than k apart."""
         return max(self.read_length, 2 * self.k + 10)
 
-    def errors(self, edges: Edges, seen: Surroundings, strictness: float) -> dict[str, np.ndarray]:
-        """Which edges to remove, by kind."""
-        kmers = edges.lengths - self.k + 1
-        depth = seen.depth / strictness
-        genome = self.genome_depth * DEPTH_UNIT
-        short = kmers <= self.longest_error
-        tip = short & (seen.dead_end & seen.outranked[:, ::-1]).any(axis=1)
-        twin, rival = seen.twin_depth[:, 0], seen.rival_depth.max(axis=1)
-        tip &= (strictness == 1) | (depth <= rival)
-
+    def _tips(self, kmers: np.ndarray, seen: Surroundings, strictness: float) -> np.ndarray:
+        rival = seen.rival_depth.max(axis=1)
+        tip = (seen.dead_end & seen.outranked[:, ::-1]).any(axis=1)
+        tip &= (strictness == 1) | (seen.depth <= strictness * rival)
         # One read with two errors can make a longer tip than several reads that share one.
         of_errors = kmers <= np.where(seen.depth < 2 * DEPTH_UNIT, 2 * self.k, self.k)
-        tip &= of_errors | (seen.depth < TRUE_TIP_SHARE * rival)
+        return tip & (of_errors | (seen.depth < TRUE_TIP_SHARE * rival) | self.consensus)
 
+    def _bubbles(self, depth: np.ndarray, seen: Surroundings) -> np.ndarray:
+        weaker = depth <= seen.twin_depth[:, 0]
+        if self.meta:
+            # Strains that differ only here and there cannot be phased, so they are merged.
+            return weaker & (seen.flank_kmers.min(axis=1) >= self.read_length)
+        # Deeper bubbles are differences between copies of a repeat, which reads can phase.
+        return weaker & (depth < WEAK_BUBBLE_SHARE * self.genome_depth * DEPTH_UNIT)
+
+    def _weak_links(self, depth: np.ndarray, seen: Surroundings) -> np.ndarray:
+        rival = seen.rival_depth.max(axis=1)
+        if self.consensus:
+            return (seen.outranked.all(axis=1) & (depth <= rival)) | (depth < MINOR_SHARE * rival)
         if self.meta:
             weak = depth <= META_ERROR_DEPTH * DEPTH_UNIT + ERROR_SHARE * rival
-            weak &= (twin > 0) | (2 * depth < rival)
-            # Strains that differ only here and there cannot be phased, so they are merged.
-            is_lone = seen.flank_kmers.min(axis=1) >= self.read_length
-            bubble = short & (depth <= twin) & is_lone
+            weak &= (seen.twin_depth[:, 0] > 0) | (2 * depth < rival)
         else:
-            weak = depth < DWARFED_SHARE * seen.rival_depth.min(axis=1)
-            # Deeper bubbles are differences between copies of a repeat, which reads can phase.
-            bubble = short & (depth <= twin) & (depth < WEAK_BUBBLE_SHARE * genome)
-            weak |= (depth < WEAK_LINK_SHARE * genome) & (2 * depth < rival)
+            weak = (depth < WEAK_LINK_SHARE * self.genome_depth * DEPTH_UNIT) & (2 * depth < rival)
+            weak |= depth < DWARFED_SHARE * seen.rival_depth.min(axis=1)
         # At great depth errors overlap into tangles, where none is the weaker at both its ends.
-        weak = short & (weak & seen.outranked.all(axis=1) | (depth < ERROR_SHARE * rival))
-        return {"tips": tip, "bubbles": bubble & ~tip, "weak_links": weak & ~bubble & ~tip}
+        return (weak & seen.outranked.all(axis=1)) | (depth < ERROR_SHARE * rival)
 
-    def debris(self, edges: Edges, seen: Surroundings) -> np.ndarray:
-        """Lone edges that a read or two with the same error would make."""
-        lone = seen.dead_end.all(axis=1) & (2 * edges.lengths <= 3 * self.read_length)
-        return lone & (seen.depth < max(3, WEAK_LINK_SHARE * self.genome_depth) * DEPTH_UNIT)
+    def errors(self, edges: Edges, seen: Surroundings, strictness: float) -> dict[str, np.ndarray]:
+        """Which edges to remove, by kind. Debris is what a read or two with one error make."""
+        kmers = edges.lengths - self.k + 1
+        short = kmers <= self.longest_error * (VARIANT_STRETCH if self.consensus else 1)
+        tips = short & self._tips(kmers, seen, strictness)
+        bubbles = short & self._bubbles(seen.depth / strictness, seen) & ~tips
+        weak = short & self._weak_links(seen.depth / strictness, seen) & ~tips & ~bubbles
+        debris = seen.dead_end.all(axis=1) & (2 * edges.lengths <= 3 * self.read_length)
+        debris &= seen.depth < max(3, WEAK_LINK_SHARE * self.genome_depth) * DEPTH_UNIT
+        return {"tips": tips, "bubbles": bubbles, "weak_links": weak, "debris": debris}
+
+
+def _clean(world: World, edges: Edges, rules: Rules, removed: Counter[str]) -> Edges:
+    for number in range(MOST_ROUNDS):
+        strictness = FIRST_STRICTNESS[number] if number < len(FIRST_STRICTNESS) else 1
+        seen = look_around(world, edges, rules.k, rules.longest_error)
+        errors = rules.errors(edges, seen, strictness)
+        counts = add_up(world, np.array([kind.sum() for kind in errors.values()]))
+        removed.update(dict(zip(errors, counts.tolist(), strict=True)))
+        if counts.any():
+            kept = np.flatnonzero(~np.any(list(errors.values()), axis=0))
+            edges = compact(world, edges.take(2 * kept), rules.k)
+        elif strictness == 1:
+            break
+    return edges
+
+
+def _tangled_share(world: World, edges: Edges, rules: Rules) -> float:
+    """The share of the k-mers read that lie on short edges between two forks."""
+    seen = look_around(world, edges, rules.k, rules.longest_error)
+    tangled = (edges.lengths - rules.k < rules.longest_error) & ~seen.dead_end.any(axis=1)
+    part, whole = add_up(world, np.array([edges.counts[tangled].sum(), edges.counts.sum()]))
+    return part / max(1, whole)
 
 
 def run(job: Job) -> None:
     world = job.world
     facts = job.facts("spectrum")
-    k = facts["k"]
-    rules = Rules(k, facts["read_length"], facts["depth"], job.settings.meta)
-    edges = Edges.load(job.work / "graph", world.rank, world.size)
+    rules = Rules(facts["k"], facts["read_length"], facts["depth"], job.settings.meta)
     removed: Counter[str] = Counter()
-    for number in range(MOST_ROUNDS):
-        strictness = FIRST_STRICTNESS[number] if number < len(FIRST_STRICTNESS) else 1
-        seen = look_around(world, edges, k, rules.longest_error)
-        errors = rules.errors(edges, seen, strictness) | {"debris": rules.debris(edges, seen)}
-        counts = add_up(world, np.array([kind.sum() for kind in errors.values()]))
-        removed.update(dict(zip(errors, counts.tolist(), strict=True)))
-        if counts.any():
-            kept = np.flatnonzero(~np.any(list(errors.values()), axis=0))
-            edges = compact(world, edges.take(2 * kept), k)
-        elif strictness == 1:
-            break
+    edges = _clean(world, Edges.load(job.work / "graph", world.rank, world.size), rules, removed)
+    if not rules.meta and (share := _tangled_share(world, edges, rules)) > MIXED_SHARE:
+        log.warning(
+            "%.0f%% of the reads' k-mers lie in tangles, so the sample is a mix of close variants; "
+            "assembling their consensus (override: meta keeps them apart)",
+            100 * share,
+        )
+        edges = _clean(world, edges, replace(rules, consensus=True), removed)
     edges.save(job)
     left = int(add_up(world, len(edges)))
     summary = ", ".join(f"{count:,} {kind.replace('_', ' ')}" for kind, count in removed.items())

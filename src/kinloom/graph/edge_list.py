@@ -15,6 +15,7 @@ from kinloom.compressed import open_compressed, reading_compressed
 from kinloom.errors import DataError
 from kinloom.graph.dialect import Dialect, judge_dialect, no_edges
 from kinloom.graph.names import Names
+from kinloom.graph.texts import distinct, joined
 from kinloom.kernels.radix import offsets_of
 from kinloom.parallel.exchange import BUFFER_BYTES, add_up
 from kinloom.parallel.world import World
@@ -39,12 +40,12 @@ class EdgeList:
 
 
 def _piece(sources: pa.ChunkedArray, targets: pa.ChunkedArray) -> Piece:
-    if not len(sources):
-        return pa.array([], pa.large_binary()), np.empty((2, 0), np.int32)
-    encoded = pc.dictionary_encode(pa.chunked_array([*sources.chunks, *targets.chunks]))
-    indices = np.concatenate([chunk.indices.to_numpy() for chunk in encoded.chunks])
-    names = pc.ascii_trim_whitespace(encoded.chunks[-1].dictionary.cast(pa.large_string()))
-    if pc.any(pc.match_substring_regex(names, r"^$|[\t\r\n]")).as_py():
+    names, indices = distinct(
+        [chunk.cast(pa.large_binary()) for chunk in (*sources.chunks, *targets.chunks)]
+    )
+    names = pc.ascii_trim_whitespace(names.cast(pa.large_string()))
+    letters = joined(names).tobytes()
+    if not pc.binary_length(names).to_numpy().all() or any(mark in letters for mark in b"\t\r\n"):
         raise pa.ArrowInvalid("a vertex name is empty, or holds a tab or line break")
     return names.cast(pa.large_binary()), indices.reshape(2, -1)
 
@@ -57,7 +58,7 @@ def _parse(text: bytes, dialect: Dialect) -> Piece:
             pyarrow.csv.ReadOptions(use_threads=False, column_names=names, block_size=1 << 21),
             pyarrow.csv.ParseOptions(delimiter=delimiter, quote_char=quote),
             pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.binary()), include_columns=names[:2]
+                column_types=dict.fromkeys(names, pa.large_binary()), include_columns=names[:2]
             ),
         )
 
@@ -173,9 +174,8 @@ def read_edges(world: World, path: Path, header: bool | None = None) -> EdgeList
     pieces = _parquet_pieces(world, path) if is_parquet else list(_text_pieces(world, path, header))
     sizes = [indices.shape[1] for _, indices in pieces]
     total = int(add_up(world, sum(sizes)))
-    nothing = pa.array([], pa.large_binary())
-    merged = pc.dictionary_encode(pa.concat_arrays([nothing, *(names for names, _ in pieces)]))
-    places = np.split(merged.indices.to_numpy(), np.cumsum([len(names) for names, _ in pieces]))
+    seen, merged = distinct([names for names, _ in pieces])
+    places = np.split(merged, np.cumsum([len(names) for names, _ in pieces], dtype=int))
     ends = np.empty((2, sum(sizes)), np.int32)
     starts = offsets_of(np.array(sizes))
 
@@ -189,9 +189,9 @@ def read_edges(world: World, path: Path, header: bool | None = None) -> EdgeList
     with world.failing_together():
         if not total:
             raise no_edges(path)
-    names = Names(world, merged.dictionary)
+    names = Names(world, seen)
     with world.failing_together():
         if names.count > MOST_VERTICES:
             raise DataError(f"{path} is over the limit of {MOST_VERTICES:,} vertices.")
     log.info("%s: %s edges, %s vertices", path, f"{total:,}", f"{names.count:,}")
-    return EdgeList(names, ends, len(merged.dictionary), total)
+    return EdgeList(names, ends, len(seen), total)

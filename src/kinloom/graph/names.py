@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from kinloom.graph.texts import distinct, joined, name_order
 from kinloom.kernels.radix import offsets_of
 from kinloom.parallel.exchange import Numbering, Route, add_up
 from kinloom.parallel.world import World
@@ -17,22 +18,10 @@ def _key(name: bytes) -> tuple[int, bytes]:
     return len(name), name
 
 
-def _order(names: pa.Array) -> np.ndarray:
-    table = pa.table({"length": pc.binary_length(names), "name": names})
-    return pc.sort_indices(table, [("length", "ascending"), ("name", "ascending")]).to_numpy()
-
-
 def inverse(order: np.ndarray) -> np.ndarray:
     places = np.empty(len(order), np.int64)
     places[order] = np.arange(len(order))
     return places
-
-
-def joined(texts: pa.Array) -> np.ndarray:
-    """The bytes of a large_binary array, one value after another."""
-    _, offsets, letters = texts.buffers()
-    bounds = np.frombuffer(offsets, np.int64)[[texts.offset, texts.offset + len(texts)]]
-    return np.frombuffer(letters, np.uint8)[bounds[0] : bounds[1]]
 
 
 def _carry(route: Route, names: pa.Array) -> pa.Array:
@@ -47,7 +36,7 @@ def _owners(world: World, names: pa.Array) -> np.ndarray:
     """A sample sort's ranges, so that ranks hold about as many names each."""
     if world.size == 1:
         return np.zeros(len(names), np.int64)
-    order = _order(names)
+    order = name_order(names)
     ordered = names.take(order)
     step = max(1, int(add_up(world, len(names))) // (SAMPLES_PER_RANK * world.size))
     samples = world.comm.allgather(ordered[::step].to_pylist())
@@ -62,12 +51,12 @@ class Names:
         """Collective. `seen` holds the distinct names in this rank's edges, as large_binary."""
         self.world = world
         self._route = Route(world, _owners(world, seen))
-        received = pc.dictionary_encode(_carry(self._route, seen))
-        order = _order(received.dictionary)
-        self.own = received.dictionary.take(order)
+        received, choice = distinct([_carry(self._route, seen)])
+        order = name_order(received)
+        self.own = received.take(order)
         self.numbering = Numbering(world, len(order))
         self.count = int(self.numbering.offsets[-1])
-        self._places = inverse(order)[received.indices.to_numpy()]
+        self._places = inverse(order)[choice]
 
     def for_seen(self, own_values: np.ndarray) -> np.ndarray:
         """Given a value for each own vertex, the value of each vertex seen."""
