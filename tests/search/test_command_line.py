@@ -112,6 +112,17 @@ def test_every_block_is_recorded_and_a_failed_one_is_tried_again(files, tmp_path
         assert worker["idle_seconds"] >= 0
 
 
+def test_a_node_on_which_the_tool_always_fails_is_worked_around(files, tmp_path):
+    matcher, stats = Matcher(tmp_path / "matcher"), tmp_path / "stats.json"
+    command = f"""sh -c 'test $SLURMD_NODENAME = good && exec "$0" "$@"' {matcher.command}"""
+    options = "--engine", "command", "--command", command, "--block-residues", 600, "--stats", stats
+    job = "kinloom", "search", "-q", files[0], "-d", files[1], "-o", tmp_path / "out", *options
+    good, bad = (("-n", 1, "-env", "SLURMD_NODENAME", node, *job) for node in ("good", "bad"))
+    run("mpiexec", *good, "--threads", 1, ":", *bad, "--threads", 4)
+    nodes = json.loads(stats.read_text())["nodes"]
+    assert nodes["bad"]["blocks"] == 0 < nodes["good"]["blocks"]
+
+
 @pytest.mark.parametrize("ranks", [1, 3])
 def test_a_failing_tool_is_an_error_with_its_own_message(files, tmp_path, ranks):
     matcher = Matcher(tmp_path / "matcher")

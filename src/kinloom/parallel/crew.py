@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from queue import SimpleQueue
+from queue import Queue
 from typing import Any
 
 
@@ -42,7 +42,8 @@ class _Shared:
 
 class Crew:
     def __init__(self, prepare: Callable[[Any], Any], work: Callable[[Any, Any], Any]) -> None:
-        self.replies: SimpleQueue[Reply] = SimpleQueue()
+        # Not SimpleQueue, whose get() can block for ever when a very short timeout runs out.
+        self.replies: Queue[Reply] = Queue()
         self._prepare, self._work = prepare, work
         self._shared = _Shared(prepare, None)
 

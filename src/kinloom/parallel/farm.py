@@ -8,7 +8,7 @@ import heapq
 import logging
 import threading
 import time
-from collections import Counter, deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from queue import Empty, Queue
@@ -161,7 +161,7 @@ class _Master(Generic[AnyTask]):
         self.held: dict[int, Callable[[], Any]] = {}
         self.loaded: tuple[Callable[[], Any] | None, Any] = None, None
         self.posted: list[MPI.Request] = []
-        self.failures: Counter[int] = Counter()
+        self.failures: dict[int, list[str]] = defaultdict(list)  # the nodes on which each failed
         self.error: Exception | None = None
         self.started = time.monotonic()
 
@@ -188,9 +188,18 @@ class _Master(Generic[AnyTask]):
             replies.append(self.crew.replies.get(timeout=nap))
         return replies
 
+    def _may_take_next(self, worker: int) -> bool:
+        """A failed task goes to another node while there is one, as the fault may be the node's."""
+        if not self.queues[worker]:
+            return False
+        failed_on = self.failures.get(self.queues[worker][0], [])
+        if self.record.workers[worker].node not in failed_on or self.record.balance == "static":
+            return True
+        return all(other.node in failed_on for other in self.record.workers)
+
     def _hand_out(self) -> None:
         for worker in list(self.idle):
-            if self.queues[worker] and not (self.error or self.writer.error):
+            if self._may_take_next(worker) and not (self.error or self.writer.error):
                 self.idle.remove(worker)
                 self._send(worker, self.queues[worker].popleft())
 
@@ -213,7 +222,6 @@ class _Master(Generic[AnyTask]):
 
     def _settle(self, reply: Reply, advance: Advance) -> None:
         task, worker = self.tasks[reply.task], self.record.workers[reply.worker]
-        # Last in line, so that a failed task goes to another worker if one is free.
         self.idle.append(reply.worker)
         worker.busy_seconds += reply.seconds
         if reply.error is None:
@@ -224,8 +232,8 @@ class _Master(Generic[AnyTask]):
             self.writer.put(task, reply.result)
             advance(task.cost)
             return
-        self.failures[reply.task] += 1
-        if isinstance(reply.error, ToolError) and self.failures[reply.task] < ATTEMPTS:
+        self.failures[reply.task].append(worker.node)
+        if isinstance(reply.error, ToolError) and len(self.failures[reply.task]) < ATTEMPTS:
             log.warning(
                 "A block failed on %s and will be tried again: %s", worker.node, reply.error
             )
