@@ -1,11 +1,18 @@
 """Writing files so that a crash never leaves half of one under its real name."""
 
+import hashlib
+import json
 import os
 import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def flush_to_disk(path: Path) -> None:
@@ -35,3 +42,8 @@ def atomic(path: Path, *, exclusive: bool = False) -> Iterator[Path]:
         if draft.is_dir():
             shutil.rmtree(draft)
         draft.unlink(missing_ok=True)
+
+
+def write_json(path: Path, content: object) -> None:
+    with atomic(path) as draft:
+        draft.write_text(json.dumps(content))

@@ -126,7 +126,7 @@ def test_a_malformed_config_names_its_cause(text, cause):
         "name\tproteins\treads\tk\n001\ta\nx\t\ta,b;c,d\t31\n",
         "\ufeffName,Proteins,Reads 1,Reads 2,K,host\r\n001,a,,,,cat\r\n"
         ",,,,,\r\nx,,a;c,b;d,31.0,\r\n",
-        'Our strains\n\nproteins;name;reads;k\n a ; 001 ;;\n# dropped\n;x;"a, b; c, d";31',
+        'Our strains\n\nproteins;name;reads;k\n a ; 001 ;;\n# a comment\n;x;"a, b; c, d";31',
     ],
 )
 def test_a_sheet_as_people_save_it_equals_the_same_genomes_in_yaml(sheet):
@@ -141,6 +141,7 @@ def test_a_sheet_as_people_save_it_equals_the_same_genomes_in_yaml(sheet):
         ("name\tproteins\ng\ta\n", "given again at sheet, line 2"),
         ("name\tproteins\n\ta\n", "line 2: the row has no name"),
         ("name\tproteins\tgenetic_cod\nh\ta\t4\n", "Did you mean `genetic_code`?"),
+        ("tube\tname\tproteins\n#1\th\ta\n", "line 2: it is unclear whether"),
         ("name,reads\nh,a,b\n", "line 2: there are more cells than columns"),
         ("name\treads\tk\nh\ta\tlarge\n", "sheet, line 2: genomes.h.k: expected a whole number"),
     ],
@@ -171,7 +172,7 @@ def test_a_digest_is_remembered_until_the_file_changes_even_with_its_date_kept(m
     file, before = Path("a"), Path("a").stat()
     first = digests.file_digests([file])
     with monkeypatch.context() as unreadable:
-        unreadable.setattr(digests, "_digest", None)
+        unreadable.setattr(digests, "sha256_of", None)
         assert digests.file_digests([file]) == first
     while file.stat().st_ctime_ns == before.st_ctime_ns:
         file.write_text("z")

@@ -168,6 +168,36 @@ def test_another_tool_version_stops_with_the_cost_and_searches_nothing(small, mo
     assert len(read_runs(small.homology)) == 1
 
 
+def test_receipts_without_their_manifest_are_not_trusted(small):
+    (path,) = small.homology.glob("manifests/*")
+    earlier, files = path.read_bytes(), set(small.homology.glob("segments/*"))
+    path.unlink()
+    with pytest.raises(StoreError, match="manifests is damaged"):
+        small.update(["g0", "g2"])
+    assert set(small.homology.glob("segments/*")) == files
+
+    path.write_bytes(earlier)
+    with pytest.raises(StoreError, match="lacks hits"):
+        small.hits(["g0", "g2"])
+    next(small.homology.glob("segments/hits-*")).unlink()
+    with pytest.raises(StoreError, match="it is missing"):
+        small.update(["g0", "g2"])
+
+
+def test_a_gene_table_made_again_with_other_genes_is_searched(small):
+    small.layout.void_receipts("g1")
+    assert Receipts(small.homology).read() == {}
+    small.layout.genes("g2").replace(small.layout.genes("g1"))
+    small.update(["g0", "g1"])
+    assert small.hits(["g1"])["g1", "g1"].startswith(b"gnl|g2|0\tgnl|g2|")
+
+
+def test_an_edited_script_is_another_version(tmp_path):
+    script = tmp_path / "search.sh"
+    engine = CommandEngine(f"sh {script} {{targets}}")
+    assert len({script.write_text(text) and engine.version() for text in ("true", "false")}) == 2
+
+
 def test_a_newer_format_is_refused(small):
     path = next(small.homology.glob("manifests/*"))
     path.write_text(json.dumps({"format": 2}))

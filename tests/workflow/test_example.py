@@ -9,7 +9,7 @@ import pytest
 from kinloom.homology.runs import read_runs
 
 from support.programs import REPOSITORY, needs, run
-from support.projects import Checkout, Matcher
+from support.projects import Checkout
 from support.proteomes import related_proteomes, rows, write_fasta
 
 NAMES = ("puno120", "g27", "els37")
@@ -85,17 +85,24 @@ def test_slurm_gives_the_same_results_with_ranks_on_both_nodes(
     assert cluster.planned_rules() == set()
 
 
-def test_slurm_retries_a_failed_job_with_more_memory(slurm, tmp_path):
-    lab, matcher = Checkout(tmp_path), Matcher(tmp_path / "matcher")
+def test_slurm_retries_with_more_memory_though_the_config_has_changed(slurm, tmp_path):
+    lab = Checkout(tmp_path)
     write_fasta(lab / "g.faa", related_proteomes(0, 1)["g0"])
-    lab.configure(genomes={"g": {"proteins": "g.faa"}}, homology=matcher.config)
-    (matcher.folder / "fail").touch()
-    lab.snakemake("--cores", 1, check=False)  # leaves only the search to do
-    assert lab.snakemake("--profile", "slurm", "--retries", 1, env=slurm, check=False).returncode
+    # Until armed it just fails. Then the first job fails and spoils the config, and the next works.
+    script = """test -e armed || exit 1
+    test -e first || echo $SLURM_JOB_ID > first
+    test "$(cat first)" != $SLURM_JOB_ID || { echo 'genomes: {}' > config/config.yaml; exit 1; }
+    """
+    (lab / "tool.sh").write_text(script)
+    homology = {"engine": "command", "command": "sh tool.sh {targets}"}
+    lab.configure(genomes={"g": {"proteins": "g.faa"}}, homology=homology)
+    lab.snakemake("--cores", 1, "--keep-going", check=False)  # leaves only the search to do
+    (lab / "armed").touch()
+    lab.snakemake("--profile", "slurm", env=slurm)
 
     jobs = run("squeue", "-h", "--states=all", "--sort=i", "-o", "%Z %T %m", env=slurm).stdout
     ours = [job.split()[1:] for job in jobs.splitlines() if job.startswith(f"{tmp_path} ")]
-    assert [state for state, _ in ours] == ["FAILED", "FAILED"]
+    assert [state for state, _ in ours] == ["FAILED", "COMPLETED"]
     first, second = (int(memory.removesuffix("M")) for _, memory in ours)
     assert second >= 1.99 * first
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from kinloom.genes.fasta import read_fasta
 from kinloom.homology.catalogue import Catalogue
 from kinloom.homology.ledger import as_numbers
 from kinloom.homology.manifest import Manifest
@@ -125,6 +126,19 @@ def test_a_random_history_searches_each_pair_once_and_ends_as_from_scratch(lab, 
     assert lab.hits(*PROTEOMES) == from_scratch
 
 
+def kill_run_when(lab, condition):
+    command = ["snakemake", "--cores", "2"]
+    with subprocess.Popen(
+        command, cwd=lab.folder, stderr=subprocess.DEVNULL, process_group=0
+    ) as job:
+        deadline = time.monotonic() + 300
+        while not (reached := condition()) and job.poll() is None and time.monotonic() < deadline:
+            time.sleep(0.02)
+        os.killpg(job.pid, signal.SIGKILL)
+    assert reached
+    lab.snakemake("--unlock")
+
+
 def committed_pairs(lab):
     folders = list(lab.folder.glob("store/homology/*"))
     manifest = Manifest.load(folders[0]) if folders else Manifest(lab.folder)
@@ -140,23 +154,43 @@ def committed_pairs(lab):
 def test_a_killed_search_resumes_on_other_ranks_without_repeating_a_block(lab, from_scratch):
     lab.choose(*PROTEOMES, homology={"block_residues": 400})
     (lab.matcher.folder / "stall").write_text("4")
-    with subprocess.Popen(
-        ["snakemake", "--cores", "2"], cwd=lab.folder, stderr=subprocess.DEVNULL, process_group=0
-    ) as first:
-        deadline = time.monotonic() + 120
-        while not (any(lab.matcher.folder.glob("*.stalled")) and committed_pairs(lab)):
-            assert first.poll() is None and time.monotonic() < deadline
-            time.sleep(0.1)
-        os.killpg(first.pid, signal.SIGKILL)
+    kill_run_when(lab, lambda: any(lab.matcher.folder.glob("*.stalled")) and committed_pairs(lab))
     (lab.matcher.folder / "stall").unlink()
     lab.matcher.take_pairs()
     committed = committed_pairs(lab)
 
-    lab.snakemake("--unlock")
     resumed = lab.snakemake("--cores", 2, "--set-resources", "search:tasks=3")
     assert "Rank 2 of 3" in resumed.text
     assert lab.matcher.take_pairs() == sorted(pairs_of(*PROTEOMES) - committed) != []
     assert lab.hits("g0", "g3").items() <= from_scratch.items()
+
+
+def test_a_killed_assembly_resumes_at_its_stage_and_a_deleted_one_is_made_again(lab):
+    genome = read_fasta(REPOSITORY / "example/genomes/hpylori_G27.fna.gz").sequences[0]
+    write_fasta(lab / "piece.fna", {"piece": genome[:25_000].decode()})
+    run(
+        sys.executable,
+        REPOSITORY / "example/simulate_reads.py",
+        "piece.fna",
+        "1.fq",
+        "2.fq",
+        cwd=lab.folder,
+    )
+    lab.configure(genomes={"old": {"reads": ["1.fq", "2.fq"]}}, homology=lab.matcher.config)
+    kill_run_when(lab, lambda: any(lab.folder.glob("work/assembly/*/graph")))
+
+    lab.configure(genomes={"new": {"reads": ["1.fq", "2.fq"]}}, homology=lab.matcher.config)
+    assert not lab.planned_rules() & {"preprocess", "spectrum"}
+    lab.snakemake()
+    resumed, hits = lab.result_digests(), lab.hits("new")
+    assert len(rows(hits["new", "new"])) > 15
+    lab.matcher.take_pairs()
+
+    shutil.rmtree(lab / "store/assemblies")
+    assert lab.planned_rules() >= {"preprocess", "genes", "search"}
+    lab.snakemake()
+    assert (lab.result_digests(), lab.hits("new")) == (resumed, hits)
+    assert (lab.matcher.take_pairs(), lab.planned_rules()) == ([], set())
 
 
 def test_bad_genomes_are_rejected_while_the_rest_finishes(lab, from_scratch):

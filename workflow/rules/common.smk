@@ -11,6 +11,7 @@ from kinloom.collection import DEFAULT_CONFIG
 from kinloom.collection.project import Project
 from kinloom.errors import KinloomError
 from kinloom.homology.runs import core_seconds
+from kinloom.steps.snapshot import save_plan, saved_plan
 from kinloom.steps.targets import ASSEMBLY_FILES, GENE_FILES, Targets, one_of
 
 # This one matches the MPI library of the Python that runs Snakemake and the jobs.
@@ -21,23 +22,29 @@ ALL_CORES = 1024
 
 
 def open_project():
+    if workflow.modifier.skip_configfile:  # used as a module, and given a config
+        return Project([], config)
+    # Kinloom reads the files itself: Snakemake would turn a name like 001 into a number.
+    files = workflow.overwrite_configfiles or [DEFAULT_CONFIG]
+    return Project(files, dict(workflow.config_settings.config))
+
+
+def plan():
     try:
-        if workflow.modifier.skip_configfile:  # used as a module, and given a config
-            return Targets(Project([], config))
-        # Kinloom reads the files itself: Snakemake would turn a name like 001 into a number.
-        files = workflow.overwrite_configfiles or [DEFAULT_CONFIG]
-        return Targets(Project(files, workflow.config_settings.config))
+        planned = Targets(open_project())
     except KinloomError as error:
         logger.error(f"kinloom: {error}")
         sys.exit(error.exit_code)
+    if planned.to_search:  # otherwise only local rules are left
+        save_plan(planned)
+    return planned
 
 
-targets = open_project()
+targets = (workflow.remote_exec and saved_plan()) or plan()
 project = targets.project
 
 
 wildcard_constraints:
-    assembly=one_of(targets.to_assemble),
     genes=one_of(targets.to_read),
     receipt=one_of(targets.to_search),
 
@@ -70,6 +77,12 @@ def mpi_step(name):
     return command
 
 
+def memory_per_rank(wildcards, resources):
+    """The assembler's budget: most of a rank's share, but no more than it uses by default."""
+    on_node = math.ceil(ranks(resources) / resources.get("nodes", 1))
+    return min(resources.mem_mb * 3 // (4 * on_node), 2000) if resources.get("mem_mb") else 2000
+
+
 def megabytes(paths):
     return sum(os.path.getsize(path) for path in paths if os.path.isfile(path)) / 1e6
 
@@ -86,7 +99,7 @@ def reads_size(wildcards):
 
 
 def genes_size(wildcards):
-    return megabytes(targets.genes_input(wildcards.genes))
+    return megabytes(targets.given_files(wildcards.genes))
 
 
 def collection_size(wildcards):

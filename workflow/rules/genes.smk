@@ -4,7 +4,8 @@
 rule genes:
     input:
         after_tools,
-        lambda wildcards: declared(targets.genes_input(wildcards.genes)),
+        lambda wildcards: declared(targets.given_files(wildcards.genes)),
+        lambda wildcards: targets.own_assembly(wildcards.genes),
     output:
         "store/genomes/{genes}.parquet",
     log:

@@ -1,6 +1,5 @@
 """`kinloom graph`."""
 
-import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -12,6 +11,7 @@ import typer
 from kinloom.cli.options import ConfigFiles, Ranks, Threads, check_outputs
 from kinloom.collection import DEFAULT_CONFIG
 from kinloom.errors import UsageError
+from kinloom.files import atomic, write_json
 
 if TYPE_CHECKING:
     from kinloom.homology.network import Network
@@ -37,8 +37,6 @@ Coverage = Annotated[
 
 @contextmanager
 def _opened(output: Path | None) -> Iterator[BinaryIO]:
-    from kinloom.files import atomic
-
     if output:
         with atomic(output) as draft, draft.open("wb") as file:
             yield file
@@ -158,7 +156,7 @@ def bfs(
             world, edges, source, file, header=header, scheme=partition, memory_mb=memory_mb
         )
     if stats and world.is_root:
-        stats.write_text(json.dumps(record))
+        write_json(stats, record)
 
 
 @app.command()

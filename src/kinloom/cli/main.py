@@ -1,5 +1,7 @@
 """The `kinloom` command. Subcommands import their work on use, so that `--help` stays quick."""
 
+import atexit
+import gc
 import logging
 import os
 import signal
@@ -56,6 +58,9 @@ def _fail(message: str, exit_code: int, on_every_rank: bool = False) -> NoReturn
 def main() -> None:
     # No kernel uses BLAS, whose idle threads cost start-up time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many lasting objects and little garbage; collecting costs a tenth of start-up.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     sys.meta_path.insert(0, _WithoutPandas())
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
     logging.getLogger("kinloom").setLevel(logging.INFO)

@@ -13,7 +13,11 @@ PASS_ON = {"allow_extra_args": True, "ignore_unknown_options": True}
 
 def run(context: typer.Context) -> None:
     """Run the workflow in the current folder. Options go to Snakemake."""
-    options = list(context.args)
+    options = [
+        word
+        for option in context.args
+        for word in (option.split("=", 1) if option.startswith("--profile=") else [option])
+    ]
     for at in range(1, len(options)):
         shipped = ROOT / "profiles" / options[at]
         # As Snakemake looks it up, a profile in the project folder comes first.

@@ -1,12 +1,12 @@
 """`kinloom search`."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from kinloom.cli.options import Balance, BlockResidues, Ranks, Threads, check_outputs
+from kinloom.files import write_json
 from kinloom.search.settings import EngineName, SearchSettings, Sensitivity
 
 
@@ -49,4 +49,4 @@ def search(
         world, query, database, output, settings, balance=balance, block_residues=block_residues
     )
     if stats and world.is_root:
-        stats.write_text(json.dumps(record.as_json()))
+        write_json(stats, record.as_json())

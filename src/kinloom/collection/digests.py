@@ -1,6 +1,5 @@
 """Content digests of input files, remembered while a file stays untouched."""
 
-import hashlib
 import json
 import time
 from collections.abc import Iterable
@@ -8,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
-from kinloom.files import atomic
+from kinloom.files import sha256_of, write_json
 
 MEMORY = Path("work/digests.json")
 # A file this fresh could change again within one tick of the file system's clock.
@@ -20,11 +19,6 @@ def _stamp(path: Path) -> list[int]:
     # Unlike the modification time, the change time cannot be set back.
     status = path.stat()
     return [status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino]
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def file_digests(paths: Iterable[Path], memory: Path = MEMORY) -> dict[Path, str]:
@@ -40,11 +34,11 @@ def file_digests(paths: Iterable[Path], memory: Path = MEMORY) -> dict[Path, str
     }
     unknown = [path for path in stamps if path not in digests]
     with ThreadPoolExecutor(READERS) as pool:
-        digests.update(zip(unknown, pool.map(_digest, unknown), strict=True))
+        digests.update(zip(unknown, pool.map(sha256_of, unknown), strict=True))
     settled = [path for path in unknown if stamps[path][0] < settled_before]
     if settled:
         remembered |= {str(path): [stamps[path], digests[path]] for path in settled}
         # Only a saving: a project that may not be written can still be read.
-        with suppress(OSError), atomic(memory) as draft:
-            draft.write_text(json.dumps(remembered))
+        with suppress(OSError):
+            write_json(memory, remembered)
     return digests

@@ -4,7 +4,7 @@ Snakemake calls this while it plans, so it needs no library that Snakemake does 
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -38,7 +38,7 @@ class Project:
         self.collection = load_collection(config_files, overrides or {})
         self.layout = Layout()
         self.homology = self.layout.homology(self.collection.search)
-        self.receipts = Receipts(self.homology).read()
+        self._receipts = Receipts(self.homology).read()
 
     def keyed(self, names: Sequence[str]) -> dict[str, Keyed]:
         genomes = self.collection.genomes
@@ -56,26 +56,32 @@ class Project:
     def keys(self) -> dict[str, str]:
         return {name: genome.key for name, genome in self.genomes.items()}
 
-    def receipt_for(self, keys: set[str]) -> Path | None:
-        return next((path for path, covered in self.receipts.items() if keys <= covered), None)
+    def has_genes(self, genome: Keyed) -> bool:
+        assembled = not genome.assembly_key or self.layout.assembly(genome.assembly_key).exists()
+        return assembled and self.layout.genes(genome.key).exists()
+
+    def receipt_for(self, genomes: Collection[Keyed]) -> Path | None:
+        keys = {genome.key for genome in genomes}
+        covering = (path for path, covered in self._receipts.items() if keys <= covered)
+        return next(covering, None) if all(map(self.has_genes, genomes)) else None
 
     def searched_keys(self, names: Sequence[str]) -> dict[str, str]:
         """The keys of genomes of which every pair must have been searched."""
-        keys = {name: genome.key for name, genome in self.keyed(names).items()}
-        if not self.receipt_for(set(keys.values())):
+        genomes = self.keyed(names)
+        if not self.receipt_for(genomes.values()):
             raise StoreError(
-                f"not all pairs of {some(list(keys))} have been searched with the present files "
+                f"not all pairs of {some(list(genomes))} have been searched with the present files "
                 "and settings. Run the workflow first."
             )
-        return keys
+        return {name: genome.key for name, genome in genomes.items()}
 
     @cached_property
     def _by_receipts(self) -> dict[frozenset[Path], list[str]]:
         """Two genomes have been searched if they share a receipt. Such groups are few."""
         groups = defaultdict(list)
         for name, key in self.keys.items():
-            holding = (path for path, covered in self.receipts.items() if key in covered)
-            groups[frozenset(holding)].append(name)
+            holding = (path for path, covered in self._receipts.items() if key in covered)
+            groups[frozenset(holding if self.has_genes(self.genomes[name]) else ())].append(name)
         return groups
 
     @property

@@ -22,7 +22,7 @@ def _rows(file: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str
     try:
         for row in reader:
             cells = [cell.strip() for cell in row]
-            if any(cells) and not cells[0].startswith("#"):
+            if any(cells):
                 yield reader.line_num, cells
     except csv.Error as error:
         raise UsageError(f"{file}, line {reader.line_num}: {error}. Check its quotes.") from error
@@ -36,7 +36,7 @@ def _table(file: Path) -> tuple[int, list[str], list[tuple[int, list[str]]]]:
         rows = _rows(file, text, found[2] or found[1] or "\t")
         for line, cells in rows:
             header = [re.sub(r"[\s-]+", "_", cell.lower()) for cell in cells]
-            if "name" in header:
+            if "name" in header and not cells[0].startswith("#"):
                 return line, header, list(rows)
     raise UsageError(
         f"{file} has no header with a `name` column. Add one, and part the columns with tabs, "
@@ -65,7 +65,13 @@ def read_sheet(file: Path, genomes: dict[str, Any], problems: Problems) -> None:
         entry: dict[str, Any] = {key: cell for key, cell in given if cell and key in known}
         name = entry.pop("name", "")
         first, second = (_split(entry.pop(column, ""), ";") for column in MATE_COLUMNS)
-        if any(cells[len(header) :]):
+        if cells[0].startswith("#"):
+            if name and header[0] not in known:
+                problems.found.append(
+                    f"{place}: it is unclear whether `{cells[0]}` starts a comment. Put the name "
+                    "column first, or remove the # or the row."
+                )
+        elif any(cells[len(header) :]):
             problems.found.append(
                 f"{place}: there are more cells than columns. Quote or remove some."
             )

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
+from kinloom.errors import StoreError
 from kinloom.homology.ledger import as_bits, as_numbers
 from kinloom.homology.manifest import Manifest
 from kinloom.homology.segments import Segments, encode
@@ -76,6 +77,15 @@ class Catalogue:
         for key in keys:
             flags[self.genome(key)["sequence"].to_numpy()] = True
         return as_bits(np.flatnonzero(flags))
+
+    def confirm_searched(self, keys: list[str]) -> None:
+        """A receipt says that they are, but the manifest may have been restored from before it."""
+        if not all(key in self for key in keys) or self.unsearched(self.carried_by(keys)):
+            homology = self._manifest.homology
+            raise StoreError(
+                f"{homology} lacks hits that its receipts promise. Delete {homology / 'receipts'} "
+                "and run the workflow, which searches only what is missing."
+            )
 
     def unsearched(self, sequences: int) -> list[tuple[Numbers, Numbers]]:
         missing = self._manifest.ledger.missing(sequences, sequences)

@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 from kinloom.errors import StoreError
 from kinloom.files import atomic
 from kinloom.genes.table import GENE_SCHEMA, Genes
+from kinloom.homology.layout import content_key
 
 
 def rejected(cause: str) -> Genes:
@@ -16,7 +17,9 @@ def rejected(cause: str) -> Genes:
 
 
 def save_genes(genes: Genes, path: Path) -> None:
-    table = genes.table.replace_schema_metadata({"summary": json.dumps(genes.summary)})
+    content = content_key(*(genes.table[name].to_pylist() for name in ("gene_id", "protein")))
+    summary = json.dumps(genes.summary | {"content": content})
+    table = genes.table.replace_schema_metadata({"summary": summary})
     with atomic(path) as draft:
         pq.write_table(table, draft, compression="zstd", write_page_checksum=True)
 

@@ -6,6 +6,7 @@ Snakemake reads this while it plans, so it imports no heavy library.
 import hashlib
 import json
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,6 +53,13 @@ class Layout:
     def genes(self, key: str) -> Path:
         return self.root / "genomes" / f"{key}.parquet"
 
+    def void_receipts(self, key: str) -> None:
+        """Before a gene table is made again: it may differ from the one that was searched."""
+        for homology in self.root.glob("homology/*"):
+            for path, genomes in Receipts(homology).read().items():
+                if key in genomes:
+                    path.unlink(missing_ok=True)
+
     def homology(self, settings: SearchSettings) -> Path:
         # Spelled out, so that a setting added later does not orphan the stores that exist.
         key = content_key(settings.evalue, settings.sensitivity, settings.command)
@@ -68,10 +76,10 @@ class Receipts:
         return self.homology / "receipts" / f"{content_key(*sorted(set(genomes)))}.txt"
 
     def read(self) -> dict[Path, frozenset[str]]:
-        listed = {
-            path: frozenset(path.read_text(errors="replace").split())
-            for path in sorted(self.homology.glob("receipts/[!.]*.txt"))
-        }
+        listed = {}
+        for path in sorted(self.homology.glob("receipts/[!.]*.txt")):
+            with suppress(FileNotFoundError):  # another job has just removed it
+                listed[path] = frozenset(path.read_text(errors="replace").split())
         # The name is a checksum. A damaged receipt only costs a job that finds nothing to do.
         return {path: genomes for path, genomes in listed.items() if self.path(genomes) == path}
 

@@ -12,7 +12,7 @@ from kinloom.errors import StoreError
 from kinloom.files import atomic
 from kinloom.homology.layout import FORMAT, check_format, content_key
 from kinloom.homology.ledger import Ledger
-from kinloom.homology.segments import Segment
+from kinloom.homology.segments import Segment, damaged
 
 
 def _generations(homology: Path) -> list[Path]:
@@ -27,6 +27,7 @@ class Manifest:
     settings: dict[str, object] = field(default_factory=dict)
     proteins: list[Segment] = field(default_factory=list)  # numbered by position, throughout
     genomes: dict[str, Segment] = field(default_factory=dict)
+    contents: dict[str, str] = field(default_factory=dict)  # a digest of each genome's genes
     hits: list[Segment] = field(default_factory=list)
     ledger: Ledger = field(default_factory=Ledger)
 
@@ -38,6 +39,13 @@ class Manifest:
     def files(self) -> set[str]:
         return {segment.file for segment in (*self.proteins, *self.genomes.values(), *self.hits)}
 
+    def confirm_present(self) -> None:
+        segments = self.homology / "segments"
+        missing = self.files - {path.name for path in segments.glob("*")}
+        # A running search may have merged a segment away since this manifest was read.
+        if missing and Manifest.load(self.homology).generation == self.generation:
+            raise damaged(segments / min(missing), self.homology, "it is missing")
+
     @classmethod
     def load(cls, homology: Path) -> "Manifest":
         while generations := _generations(homology):
@@ -45,6 +53,9 @@ class Manifest:
                 return cls._parse(homology, generations[-1])
             except FileNotFoundError:  # a writer has just replaced it
                 continue
+        # A first writer publishes before it writes anything else.
+        if any(homology.glob("*/[!.]*")) and not _generations(homology):
+            raise damaged(homology / "manifests", homology, "it is empty")
         return cls(homology)
 
     @classmethod
@@ -55,10 +66,7 @@ class Manifest:
             if stored.pop("checksum") != content_key(stored):
                 raise ValueError("its checksum does not match")
         except (ValueError, KeyError) as error:
-            raise StoreError(
-                f"{path} is damaged: {error}. Restore it from a backup, or delete {homology} to "
-                "search again."
-            ) from error
+            raise damaged(path, homology, error) from error
         return cls(
             homology,
             int(path.stem),
@@ -66,6 +74,7 @@ class Manifest:
             stored["settings"],
             [Segment(**entry) for entry in stored["proteins"]],
             {key: Segment(**entry) for key, entry in stored["genomes"].items()},
+            stored["contents"],
             [Segment(**entry) for entry in stored["hits"]],
             Ledger.from_json(stored["ledger"]),
         )
@@ -77,6 +86,7 @@ class Manifest:
             "settings": self.settings,
             "proteins": list(map(vars, self.proteins)),
             "genomes": {key: vars(segment) for key, segment in self.genomes.items()},
+            "contents": self.contents,
             "hits": list(map(vars, self.hits)),
             "ledger": self.ledger.as_json(),
         }

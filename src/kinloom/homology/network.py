@@ -34,6 +34,7 @@ class Network:
         self._layout, self.manifest, self._thresholds = layout, manifest, thresholds
         self._names, self._keys = sorted(keys), keys
         catalogue = Catalogue(manifest)
+        catalogue.confirm_searched(list(keys.values()))
         tables = [catalogue.genome(keys[name]) for name in self._names]
         sizes = list(map(len, tables))
         genes = pa.concat_tables(tables)

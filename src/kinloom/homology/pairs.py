@@ -43,11 +43,7 @@ def read_pair(homology: Path, query_key: str, target_key: str, evalue: float) ->
 
 def _join(manifest: Manifest, query_key: str, target_key: str, evalue: float) -> PairHits:
     catalogue = Catalogue(manifest)
-    if query_key not in catalogue or target_key not in catalogue:
-        raise StoreError(
-            f"{manifest.homology} has lost its manifest. Restore the folder from a backup, or "
-            "delete it to search again."
-        )
+    catalogue.confirm_searched([query_key, target_key])
     queries, targets = catalogue.genome(query_key), catalogue.genome(target_key)
     numbers = queries["sequence"].to_numpy(), targets["sequence"].to_numpy()
     flags = [np.bincount(side, minlength=manifest.protein_count) > 0 for side in numbers]

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from kinloom.files import atomic
+from kinloom.files import write_json
 from kinloom.search.settings import SearchSettings
 
 # Query residues times target residues per core-second, on bacterial proteomes and a recent core.
@@ -16,8 +16,7 @@ TELLING_CORE_SECONDS = 20
 
 
 def save_run(homology: Path, run: dict[str, Any]) -> None:
-    with atomic(homology / "runs" / f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}.json") as draft:
-        draft.write_text(json.dumps(run))
+    write_json(homology / "runs" / f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}.json", run)
 
 
 def read_runs(homology: Path) -> list[dict[str, Any]]:

@@ -32,6 +32,13 @@ class Encoded:
     content: bytes
 
 
+def damaged(path: Path, homology: Path, cause: object) -> StoreError:
+    return StoreError(
+        f"{path} is damaged: {cause}. Restore it from a backup, or delete {homology} to "
+        "search again."
+    )
+
+
 def encode(table: pa.Table) -> Encoded:
     ascending = {"query", "target", "sequence"} & set(table.column_names)
     sink = pa.BufferOutputStream()
@@ -104,7 +111,4 @@ class Segments:
         try:
             yield path
         except (OSError, ValueError) as error:
-            raise StoreError(
-                f"{path} cannot be read: {error}. Restore it from a backup, or delete "
-                f"{self.homology} to search again."
-            ) from error
+            raise damaged(path, self.homology, error) from error

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from kinloom.errors import StoreError
 from kinloom.homology.catalogue import Catalogue
-from kinloom.homology.genomes import load_genes
+from kinloom.homology.genomes import load_genes, load_summary
 from kinloom.homology.layout import Layout, Receipts
 from kinloom.homology.manifest import Manifest
 from kinloom.homology.pairs import DATABASE_SIZE
@@ -36,7 +36,10 @@ class _Update:
         self.writer = Writer(manifest)
         self.catalogue = Catalogue(manifest)
         for key in sorted(keys):
-            if key not in self.catalogue:
+            # A table that was deleted and made again may differ, as after a Pyrodigal upgrade.
+            content = load_summary(layout.genes(key))["content"]
+            if manifest.contents.get(key) != content:
+                manifest.contents[key] = content
                 self.catalogue.add(key, load_genes(layout.genes(key)).table)
         self.catalogue.save()
         self.wanted = self.catalogue.carried_by(keys)

@@ -1,10 +1,11 @@
 """Any program that reads FASTA queries on stdin and writes BLAST tabular on stdout."""
 
-import hashlib
+import os
 import re
 import shlex
 from pathlib import Path
 
+from kinloom.files import sha256_of
 from kinloom.search.engine import Cutoff, Database
 from kinloom.search.sequences import Sequences
 from kinloom.search.tools import TARGETS_FILE, ToolDatabase, find_program
@@ -22,9 +23,10 @@ class CommandEngine:
         self.words = shlex.split(command)
 
     def version(self) -> str:
-        """There is no common way to ask, so the program's bytes stand in for a version."""
-        program = self._program()
-        return f"{program.name} {hashlib.sha256(program.read_bytes()).hexdigest()[:12]}"
+        """There is no common way to ask, so the bytes of the program, and of the first file among
+        its arguments, which is the script if it is an interpreter, stand in for a version."""
+        files = [self._program(), *map(Path, filter(os.path.isfile, self.words[1:]))][:2]
+        return " ".join(f"{file.name} {sha256_of(file)[:12]}" for file in files)
 
     def prepare(self, targets: Sequences, cutoff: Cutoff, threads: int) -> Database:
         self._program()

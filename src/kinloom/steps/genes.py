@@ -18,7 +18,7 @@ def read_genes(keyed: Keyed, layout: Layout, threads: int = 1) -> Genes:
     if keyed.assembly_key:
         assembly = layout.assembly(keyed.assembly_key)
         if (assembly / REJECTED_FILE).exists():
-            return rejected((assembly / REJECTED_FILE).read_text())
+            return rejected((assembly / REJECTED_FILE).read_text("utf-8"))
         files = {"assembly": assembly / "contigs.fa"}
     try:
         return ingest(**files, settings=keyed.genome.gene_settings, threads=threads)
@@ -32,6 +32,7 @@ def store_genes(keyed: Keyed, threads: int) -> None:
     if keyed.genome.files:
         confirm_unchanged(keyed)
     layout.create()
+    layout.void_receipts(keyed.key)
     save_genes(genes, layout.genes(keyed.key))
     if cause := genes.summary.get("rejected"):
         log.warning("%s is rejected: %s", name, cause)

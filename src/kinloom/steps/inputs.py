@@ -1,11 +1,22 @@
-"""Guards that the steps which read users' files share."""
+"""What the steps that assemble and find genes hand to each other, and check."""
+
+from pathlib import Path
 
 from kinloom.collection.digests import file_digests
 from kinloom.collection.genome import Keyed
 from kinloom.errors import KinloomError
 
-# In place of results, in the folder of an assembly or of one of its stages.
+# In place of results, in the folder of an assembly.
 REJECTED_FILE = "rejected.txt"
+
+
+def assembly_work(key: str) -> Path:
+    return Path("work/assembly") / key
+
+
+def stage_marker(key: str, stage: str) -> Path:
+    """Written once a stage's folder is complete. It holds the cause if the reads were rejected."""
+    return assembly_work(key) / f"{stage}.done"
 
 
 def confirm_unchanged(keyed: Keyed) -> None:

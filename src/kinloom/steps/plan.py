@@ -49,7 +49,7 @@ def make_plan(project: Project) -> Plan:
     unknown = {}
     for name, key in project.keys.items():
         keyed = project.genomes[name]
-        if key in catalogue:
+        if key in catalogue and key not in targets.to_read:
             continue
         if key not in targets.to_read:
             catalogue.add(key, load_genes(project.layout.genes(key)).table)
@@ -58,7 +58,7 @@ def make_plan(project: Project) -> Plan:
         else:
             unknown[key] = keyed.genome
 
-    known = sorted({key for key in project.keys.values() if key in catalogue})
+    known = sorted({key for key in project.keys.values() if key not in unknown})
     wanted = catalogue.carried_by(known)
     lengths = catalogue.sequences().lengths
     residues = float(lengths[as_numbers(wanted)].sum())

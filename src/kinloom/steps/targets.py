@@ -4,12 +4,14 @@ import json
 from collections.abc import Iterable
 from dataclasses import asdict
 
+from kinloom.assembly import RESULTS, STAGES
 from kinloom.collection.genome import Keyed
 from kinloom.collection.project import Project
 from kinloom.homology.layout import Receipts, content_key
+from kinloom.steps.inputs import stage_marker
 
 GENE_FILES = ("proteins.faa", "genes.gff3", "genome.json")
-ASSEMBLY_FILES = ("contigs.fa", "scaffolds.fa", "graph.gfa", "stats.json", "spectrum.json")
+ASSEMBLY_FILES = RESULTS
 
 
 def one_of(names: Iterable[str]) -> str:
@@ -31,7 +33,7 @@ class Targets:
         self.to_read: dict[str, Keyed] = {
             keys[name]: genome
             for name, genome in project.genomes.items()
-            if not layout.genes(keys[name]).exists()
+            if not project.has_genes(genome)
         }
         self.assembly_keys = {
             name: key for name, genome in project.genomes.items() if (key := genome.assembly_key)
@@ -41,16 +43,27 @@ class Targets:
             for name, key in self.assembly_keys.items()
             if not layout.assembly(key).exists()
         }
-        done = project.receipt_for(set(keys.values()))
+        done = project.receipt_for(project.genomes.values())
         self.receipt = done or Receipts(project.homology).path(keys.values())
         self.to_search = [] if done else [self.receipt.stem]
         self.gene_tables = [str(layout.genes(key)) for key in sorted(set(keys.values()))]
 
-    def genes_input(self, key: str) -> list[str]:
-        genome = self.to_read[key]
-        if assembly := genome.assembly_key:
-            return [str(self.project.layout.assembly(assembly))]
-        return list(map(str, genome.genome.paths))
+        self.lacking_stage = {
+            stage: [key for key in self.to_assemble if not stage_marker(key, stage).exists()]
+            for stage in STAGES
+        }
+
+    def lacking(self) -> list[str]:
+        layout = self.project.layout
+        paths = *map(layout.assembly, self.to_assemble), *map(layout.genes, self.to_read)
+        return list(map(str, paths))
+
+    def given_files(self, key: str) -> list[str]:
+        return list(map(str, self.to_read[key].genome.files.values()))
+
+    def own_assembly(self, key: str) -> list[str]:
+        assembly = self.to_read[key].assembly_key
+        return [str(self.project.layout.assembly(assembly))] if assembly else []
 
     def reads(self, key: str) -> list[str]:
         return list(map(str, self.to_assemble[key].genome.paths))
