@@ -15,8 +15,8 @@ from collections import defaultdict
 from pathlib import Path
 
 import pyopal
-from Bio import SeqIO
 
+from kinloom.genes.fasta import read_fasta
 from kinloom.search.builtin.engine import BuiltinEngine
 from kinloom.search.engine import Cutoff
 from kinloom.search.sequences import Sequences
@@ -29,8 +29,9 @@ DIAMOND_MODES = {"default": "very", "high": "ultra"}
 Best = dict[tuple[str, str], float]  # a pair's least E-value
 
 
-def read_fasta(path: Path) -> dict[str, str]:
-    return {record.id: str(record.seq).rstrip("*") for record in SeqIO.parse(path, "fasta")}
+def read_proteins(path: Path) -> dict[str, str]:
+    fasta = read_fasta(path)
+    return dict(zip(fasta.ids, map(bytes.decode, fasta.sequences), strict=True))
 
 
 def read_hits(path: Path) -> Best:
@@ -87,7 +88,7 @@ def exactness(sensitivity: str, queries: Path, targets: Path) -> tuple[float, in
 
     Asks the engine itself, because a table rounds its bit scores.
     """
-    sides = [list(read_fasta(path).values()) for path in (queries, targets)]
+    sides = [list(read_proteins(path).values()) for path in (queries, targets)]
     packed = [Sequences.of([letters.encode() for letters in side]) for side in sides]
     cutoff = Cutoff(EVALUE, len(packed[1].letters))
     hits = BuiltinEngine(sensitivity).prepare(packed[1], cutoff, 1).search(packed[0])
@@ -110,7 +111,7 @@ def exactness(sensitivity: str, queries: Path, targets: Path) -> tuple[float, in
 def decoy(kind: str, targets: Path, saved: Path) -> Path:
     path, rng = saved / f"{targets.stem}-{kind}.faa", random.Random(1)
     with path.open("w") as file:
-        for name, letters in read_fasta(targets).items():
+        for name, letters in read_proteins(targets).items():
             mixed = letters[::-1] if kind == "reversed" else rng.sample(letters, len(letters))
             file.write(f">{name}\n{''.join(mixed)}\n")
     return path
