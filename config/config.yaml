@@ -8,4 +8,4 @@ genomes:
   # sjm180: {assembly: example/genomes/hpylori_SJM180.fna.gz}
 
 homology:
-  engine: blast
+  engine: builtin # or blast, diamond, command

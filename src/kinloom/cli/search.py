@@ -21,7 +21,9 @@ def search(
     output: Annotated[
         Path, typer.Option("-o", "--output", dir_okay=False, help="Hits, as BLAST -outfmt 6.")
     ],
-    engine: Annotated[EngineName, typer.Option(help="The search program.")] = SearchSettings.engine,
+    engine: Annotated[
+        EngineName, typer.Option(help="Nucleotides go to blastn, or to a command.")
+    ] = SearchSettings.engine,
     evalue: Annotated[float, typer.Option(help="Largest E-value.")] = SearchSettings.evalue,
     sensitivity: Annotated[
         Sensitivity, typer.Option(help="For the engines builtin and diamond.")

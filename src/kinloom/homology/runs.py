@@ -10,7 +10,7 @@ from kinloom.search.settings import SearchSettings
 
 # Query residues times target residues per core-second, on bacterial proteomes and a recent core.
 # A store's own runs replace these once they are long enough to outweigh start-up.
-USUAL_SPEED = {"builtin": 6e11, "blast": 3e10, "diamond": 4e11, "command": 3e10}
+USUAL_SPEED = {"builtin": 1.4e12, "blast": 3e10, "diamond": 4e11, "command": 3e10}
 HIGH_SENSITIVITY_COST = 3.5
 TELLING_CORE_SECONDS = 20
 

@@ -29,7 +29,7 @@ def _check_command(command: str) -> None:
 
 @dataclass(frozen=True)
 class SearchSettings:
-    engine: EngineName = "blast"
+    engine: EngineName = "builtin"
     evalue: float = 1e-5
     sensitivity: Sensitivity = "default"
     command: str | None = None
@@ -49,7 +49,7 @@ class SearchSettings:
 
         if self.command is not None:
             return command.CommandEngine(self.command)
-        if self.engine == "blast":
+        if self.engine == "blast" or (nucleotide and self.engine == "builtin"):
             return blast.BlastEngine(nucleotide)
         if nucleotide:
             raise UsageError(f"the engine `{self.engine}` searches proteins only; use `blast`")

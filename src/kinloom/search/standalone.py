@@ -5,7 +5,7 @@ import pickle
 import tempfile
 from collections import defaultdict
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +15,7 @@ from kinloom.files import atomic
 from kinloom.genes.fasta import read_fasta
 from kinloom.parallel.farm import Balance
 from kinloom.parallel.record import Record
-from kinloom.parallel.world import World
+from kinloom.parallel.world import World, usable_cores
 from kinloom.search.blocks import Block, plan_blocks
 from kinloom.search.driver import search_blocks
 from kinloom.search.engine import Cutoff, Hits
@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 
 # Hits wait on disk in bins of consecutive queries, and are sorted a bin at a time.
 QUERIES_PER_BIN = 2048
+MOST_BINS_AT_ONCE = 8
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,10 @@ class _Bins:
                 hits = concatenate(pickle.load(file) for _ in range(self._pieces[number]))
             return list(tabular.chunks(self._targets.copies.expand(hits, "target")))
 
+        # The node's other ranks sleep meanwhile, so their cores are free.
+        world = replace(
+            world, threads=min(usable_cores(), world.threads * world.size, MOST_BINS_AT_ONCE)
+        )
         numbers = sorted(self._pieces)
         with output.open("wb") as file:
             for start in range(0, len(numbers), world.threads):
