@@ -24,7 +24,8 @@ FIRST_STAGES = f"""
 import sys
 from pathlib import Path
 from kinloom.assembly.settings import AssemblySettings
-from kinloom.assembly.stages import STAGES, run_stage
+from kinloom.assembly import STAGES
+from kinloom.assembly.stages import run_stage
 from kinloom.parallel.world import start
 count, threads, work, *reads = sys.argv[1:]
 settings = AssemblySettings(k={K}, min_count={MIN_COUNT}, max_depth=0, trim=False)

@@ -7,10 +7,11 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from kinloom.assembly import STAGES
 from kinloom.assembly.edges import Edges
 from kinloom.assembly.job import Job
 from kinloom.assembly.settings import AssemblySettings
-from kinloom.assembly.stages import STAGES, run_stage
+from kinloom.assembly.stages import run_stage
 from kinloom.assembly.survey import find_peak, sampled_spectra
 from kinloom.assembly.tracing import build_index, trace
 from kinloom.assembly.unitigs import canonical as canonical_graph

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from kinloom.assembly.stages import RESULTS, STAGES
+from kinloom.assembly import RESULTS, STAGES
 
 from support.programs import kinloom, run
 from support.reads import Assembly, Sequencer, assemble, fastq, reverse_complement

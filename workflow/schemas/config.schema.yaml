@@ -29,6 +29,7 @@ properties:
         description: Mean fragment length of pairs; otherwise from the reads.
         type: integer
         minimum: 1
+        maximum: 20000
       max_depth:
         description: Deeper isolates are downsampled to this; 0 keeps every read.
         type: integer

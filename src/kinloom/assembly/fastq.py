@@ -10,6 +10,7 @@ import numpy as np
 from xopen import xopen
 
 from kinloom.assembly.settings import LONGEST_READ
+from kinloom.compressed import reading_compressed
 from kinloom.errors import DataError
 
 LINES_PER_RECORD = 4
@@ -44,15 +45,8 @@ def place_of(path: Path, record: int, line: int = 0) -> str:
 
 
 def _read(path: Path, stream: BinaryIO) -> bytes:
-    try:
+    with reading_compressed(path):
         return stream.read(PIECE_BYTES)
-    except Exception as error:  # each decompressor has exception classes of its own
-        if isinstance(error, MemoryError) or getattr(error, "errno", None):
-            raise  # the machine's fault, so no reason to reject the genome
-        raise DataError(
-            f"{path}: the compressed data is damaged or cut short ({error}). "
-            "Copy or download the file again."
-        ) from error
 
 
 def _with_plain_ending(text: bytes) -> bytes:

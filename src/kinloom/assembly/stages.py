@@ -8,6 +8,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from kinloom.assembly import RESULTS, STAGES
 from kinloom.assembly.job import Job
 from kinloom.assembly.settings import AssemblySettings
 from kinloom.errors import UsageError
@@ -15,9 +16,6 @@ from kinloom.files import flush_to_disk
 from kinloom.parallel.world import World
 
 log = logging.getLogger(__name__)
-
-STAGES = ("preprocess", "spectrum", "graph", "simplify", "scaffold")
-RESULTS = ("contigs.fa", "scaffolds.fa", "graph.gfa", "stats.json", "spectrum.json")
 
 
 def _make_empty(folder: Path) -> None:
@@ -39,7 +37,7 @@ def run_stage(
     A library is one file, single or interleaved, or a pair. `memory_mb` is one rank's budget.
     A fault in the data raises DataError on every rank.
     """
-    # Imported late, so that a stage loads no other stage's kernels, and planning loads none.
+    # Imported late, so that a stage loads no other stage's kernels.
     from kinloom.parallel.exchange import add_up, traffic
 
     started, sent_before = time.monotonic(), traffic.bytes_sent

@@ -3,7 +3,8 @@
 import logging
 import shutil
 
-from kinloom.assembly.stages import STAGES, run_stage
+from kinloom.assembly import STAGES
+from kinloom.assembly.stages import run_stage
 from kinloom.collection.genome import Keyed
 from kinloom.errors import DataError
 from kinloom.files import atomic, flush_to_disk
