@@ -14,10 +14,9 @@ import tempfile
 from itertools import product
 from pathlib import Path
 
-import yaml
 from xopen import xopen
 
-from harness import header, row, timed
+from harness import header, row, run_workflow, timed
 
 BLOCK_SIZES = (1_000, 2_500, 5_000, 10_000, 20_000, 40_000, 80_000)
 TWO_THREADS_BY_QUERY = ("-num_threads", 2, "-mt_mode", 1)
@@ -90,14 +89,6 @@ def sweep(queries: str, targets: str) -> None:
         row(f"{size:,}" if size else "default", sum(per_worker("blocks")), f"{seconds:.1f}")
 
 
-def run_workflow(proteomes: tuple[str, ...]) -> float:
-    genomes = {Path(file).stem: {"proteins": file, "isoforms": "all"} for file in proteomes}
-    Path("config").mkdir()
-    config = {"genomes": genomes, "homology": {"engine": "blast"}}
-    Path("config/config.yaml").write_text(yaml.safe_dump(config))
-    return timed("kinloom", "run", "--cores", 2).seconds
-
-
 def compare(queries: str, targets: str) -> None:
     """The stored hits of a pair against plain.tsv."""
     command = ["kinloom", "hits", Path(queries).stem, Path(targets).stem]
@@ -132,14 +123,14 @@ def compare(queries: str, targets: str) -> None:
 
 
 def agreement(queries: str, targets: str) -> None:
-    run_workflow((queries, targets))
+    run_workflow((queries, targets), "blast")
     make_database(targets)
     blastp(queries, targets, *TWO_THREADS_BY_QUERY)
     compare(queries, targets)
 
 
 def strains(*proteomes: str) -> None:
-    ours = run_workflow(proteomes)
+    ours = run_workflow(proteomes, "blast")
     plain = sum(map(make_database, proteomes))
     pairs = sorted(product(proteomes, repeat=2), key=lambda pair: pair[0] != pair[1])
     plain += sum(blastp(*pair, *TWO_THREADS_BY_QUERY) for pair in pairs)

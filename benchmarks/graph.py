@@ -3,6 +3,7 @@
 graph.py speed SCALE...          beside the GAP Benchmark Suite's `bfs`, if that is on PATH
 graph.py whole SCALE PYTHON      from text to answer, beside NetworKit under that Python
 graph.py traffic SCALE           bytes, messages and balance on 4, 8 and 16 ranks
+graph.py store PROTEOME...       queries on a store of these, given by absolute paths
 """
 
 import json
@@ -18,7 +19,7 @@ from pathlib import Path
 
 from kinloom.graph.partition import PEAK_BYTES_PER_EDGE
 
-from harness import header, row, timed
+from harness import header, row, run_workflow, timed
 
 EDGES = "graph.el"
 NETWORKIT = """
@@ -106,8 +107,24 @@ def traffic(scale: str) -> None:
             )
 
 
+def store(*proteomes: str) -> None:
+    built = run_workflow(proteomes, "builtin")
+    components = timed("kinloom", "graph", "components", "-o", "families.tsv").seconds
+    genes = [line.split("\t") for line in Path("families.tsv").read_text().splitlines()[1:]]
+    header("Command", "Genes printed", "Seconds")
+    row(f"kinloom run, {len(proteomes)} genomes", "", f"{built:.1f}")
+    row("components", f"{len(genes):,}", f"{components:.2f}")
+    found = []
+    for _, _, genome, gene, _ in random.Random(1).sample(genes, 12):
+        query = "neighbours", gene, "--genome", genome, "--hops", 2, "-o", "near.tsv"
+        seconds = timed("kinloom", "graph", *query).seconds
+        found.append((seconds, len(Path("near.tsv").read_text().splitlines()) - 1))
+    for label, (seconds, count) in (("median", sorted(found)[6]), ("slowest", max(found))):
+        row(f"neighbours --hops 2, {label} of 12 genes", f"{count:,}", f"{seconds:.2f}")
+
+
 if __name__ == "__main__":
-    benchmarks = {each.__name__: each for each in (speed, whole, traffic)}
+    benchmarks = {each.__name__: each for each in (speed, whole, traffic, store)}
     if len(sys.argv) < 3 or sys.argv[1] not in benchmarks:
         sys.exit(__doc__)
     with tempfile.TemporaryDirectory() as scratch:

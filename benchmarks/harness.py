@@ -1,10 +1,12 @@
 """What the benchmarks share: timing whole processes and printing tables."""
 
+import json
 import os
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,3 +45,14 @@ def header(*cells: str) -> None:
     print()
     row(*cells)
     row(*["---"] * len(cells))
+
+
+def run_workflow(proteomes: Sequence[str], engine: str) -> float:
+    """Build a project in the current folder, with genomes named after their files."""
+    genomes = {
+        Path(file).name.split(".")[0]: {"proteins": file, "isoforms": "all"} for file in proteomes
+    }
+    Path("config").mkdir(exist_ok=True)
+    config = {"genomes": genomes, "homology": {"engine": engine}}
+    Path("config/config.yaml").write_text(json.dumps(config))
+    return timed("kinloom", "run", "--cores", 2).seconds

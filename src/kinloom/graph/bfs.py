@@ -14,7 +14,7 @@ from kinloom.parallel.exchange import add_up
 from kinloom.parallel.world import World
 
 # Bottom-up pays once the frontier has this share of the edges that are still open.
-BOTTOM_UP_SHARE = 1 / 20
+BOTTOM_UP_SHARE = 1 / 40
 # Levels of fewer edges are not worth waking threads for.
 THREADED_EDGES = 1 << 15
 

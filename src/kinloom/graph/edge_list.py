@@ -14,21 +14,20 @@ import pyarrow.csv
 from kinloom.compressed import open_compressed, reading_compressed
 from kinloom.errors import DataError
 from kinloom.graph.dialect import Dialect, judge_dialect, no_edges
+from kinloom.graph.dictionary import Dictionary
 from kinloom.graph.names import Names
-from kinloom.graph.texts import distinct, joined
-from kinloom.kernels.radix import offsets_of
+from kinloom.graph.texts import joined
 from kinloom.parallel.exchange import BUFFER_BYTES, add_up
 from kinloom.parallel.world import World
 
 log = logging.getLogger(__name__)
 
-BLOCK_BYTES = 2 * BUFFER_BYTES
+BLOCK_BYTES = BUFFER_BYTES // 2
 HEAD_BYTES = 1 << 16
 LONGEST_LINE = 1 << 20
 MOST_VERTICES = 2**31 - 2
 
 Block = tuple[int, bytes]  # whole lines, and the number of the first
-Piece = tuple[pa.Array, np.ndarray]  # distinct names, and edges as two rows of indices into them
 
 
 @dataclass
@@ -39,23 +38,33 @@ class EdgeList:
     total: int  # edges on all ranks, repeats included
 
 
-def _piece(sources: pa.ChunkedArray, targets: pa.ChunkedArray) -> Piece:
-    names, indices = distinct(
-        [chunk.cast(pa.large_binary()) for chunk in (*sources.chunks, *targets.chunks)]
-    )
-    names = pc.ascii_trim_whitespace(names.cast(pa.large_string()))
-    letters = joined(names).tobytes()
-    if not pc.binary_length(names).to_numpy().all() or any(mark in letters for mark in b"\t\r\n"):
-        raise pa.ArrowInvalid("a vertex name is empty, or holds a tab or line break")
-    return names.cast(pa.large_binary()), indices.reshape(2, -1)
+class _Reader:
+    """One thread's share of the edges."""
+
+    def __init__(self) -> None:
+        self.dictionary = Dictionary()
+        self.sides: tuple[list[np.ndarray], list[np.ndarray]] = [], []
+
+    def add(self, *columns: pa.ChunkedArray) -> None:
+        checked = len(self.dictionary.names)
+        for side, column in zip(self.sides, columns, strict=True):
+            side += map(self.dictionary.number, column.cast(pa.large_binary()).chunks)
+        names = _trimmed(self.dictionary.names[checked:])
+        letters = joined(names).tobytes()
+        if not pc.binary_length(names).to_numpy().all() or any(c in letters for c in b"\t\r\n"):
+            raise pa.ArrowInvalid("a vertex name is empty, or holds a tab or line break")
 
 
-def _parse(text: bytes, dialect: Dialect) -> Piece:
+def _trimmed(names: pa.Array) -> pa.Array:
+    return pc.ascii_trim_whitespace(names.cast(pa.large_string())).cast(pa.large_binary())
+
+
+def _parse(text: bytes, dialect: Dialect) -> list[pa.ChunkedArray]:
     def read(columns: int, delimiter: str, quote: str | bool) -> pa.Table:
         names = [str(column) for column in range(columns)]
         return pyarrow.csv.read_csv(
             pa.py_buffer(text),
-            pyarrow.csv.ReadOptions(use_threads=False, column_names=names, block_size=1 << 21),
+            pyarrow.csv.ReadOptions(use_threads=False, column_names=names, block_size=LONGEST_LINE),
             pyarrow.csv.ParseOptions(delimiter=delimiter, quote_char=quote),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.large_binary()), include_columns=names[:2]
@@ -63,17 +72,17 @@ def _parse(text: bytes, dialect: Dialect) -> Piece:
         )
 
     if dialect.delimiter:
-        return _piece(*read(dialect.columns, dialect.delimiter, '"').columns)
+        return read(dialect.columns, dialect.delimiter, '"').columns
     lines = pc.ascii_trim_whitespace(read(1, "\1", False).column(0).cast(pa.string()))
     words = pc.ascii_split_whitespace(lines.filter(pc.not_equal(lines, "")))
     if pc.any(pc.not_equal(pc.list_value_length(words), dialect.columns)).as_py():
         raise pa.ArrowInvalid("lines differ in their number of words")
-    return _piece(pc.list_element(words, 0), pc.list_element(words, 1))
+    return [pc.list_element(words, 0), pc.list_element(words, 1)]
 
 
-def _parse_or_explain(path: Path, block: Block, dialect: Dialect) -> Piece:
+def _read_block(path: Path, dialect: Dialect, reader: _Reader, block: Block) -> None:
     try:
-        return _parse(block[1], dialect)
+        reader.add(*_parse(block[1], dialect))
     except pa.ArrowInvalid as error:
         for number, raw in enumerate(block[1].split(b"\n"), block[0]):
             line = raw.decode(errors="replace").rstrip("\r")[:100_000]
@@ -118,7 +127,7 @@ class _Text:
                 line += int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
 
 
-def _text_pieces(world: World, path: Path, header: bool | None) -> Iterator[Piece]:
+def _read_text(world: World, path: Path, header: bool | None, readers: list[_Reader]) -> None:
     """Rank 0 reads and deals out blocks, so that the file is read and unpacked only once."""
     with world.failing_together():
         text = _Text(path, header) if world.is_root else None
@@ -141,18 +150,21 @@ def _text_pieces(world: World, path: Path, header: bool | None) -> Iterator[Piec
         with world.failing_together():
             if failure:
                 raise failure
-            pieces = world.map(lambda block: _parse_or_explain(path, block, dialect), mine)
+            world.map(
+                lambda job: _read_block(path, dialect, *job), zip(readers, mine, strict=False)
+            )
         if not add_up(world, len(mine)):
             return
-        yield from pieces
 
 
-def _parquet_pieces(world: World, path: Path) -> list[Piece]:
+def _read_parquet(world: World, path: Path, readers: list[_Reader]) -> None:
     import pyarrow.parquet as pq
 
-    def read(group: int) -> Piece:
-        table = pq.ParquetFile(path).read_row_group(group, columns, use_threads=False)
-        return _piece(*(column.cast(pa.string()).fill_null("") for column in table.columns))
+    def read(thread: int) -> None:
+        groups = range(world.rank, file.num_row_groups, world.size)[thread :: world.threads]
+        for batch in pq.ParquetFile(path).iter_batches(1 << 18, groups, columns) if groups else ():
+            texts = (column.cast(pa.string()).fill_null("") for column in batch.columns)
+            readers[thread].add(*(pa.chunked_array([text]) for text in texts))
 
     with world.failing_together():
         try:
@@ -160,32 +172,41 @@ def _parquet_pieces(world: World, path: Path) -> list[Piece]:
             columns = file.schema_arrow.names[:2]
             if len(set(columns)) < 2:
                 raise pa.ArrowInvalid("there is only one column")
-            return world.map(read, range(world.rank, file.num_row_groups, world.size))
+            world.map(read, range(world.threads))
         except (pa.ArrowException, OSError) as error:
             raise DataError(
                 f"{path}: {error}. Give Parquet whose first two columns name each edge's vertices."
             ) from error
 
 
+def _merge(world: World, readers: list[_Reader]) -> tuple[pa.Array, np.ndarray]:
+    merged, names = Dictionary(), [reader.dictionary.names for reader in readers]
+    numbers = merged.number(_trimmed(pa.concat_arrays(names)))
+    places = np.split(numbers, np.cumsum(list(map(len, names)))[:-1])
+    ends = np.empty((2, sum(len(part) for each in readers for part in each.sides[0])), np.int32)
+
+    def fill(side: int) -> None:
+        start = 0
+        for reader, renumbered in zip(readers, places, strict=True):
+            for part in reader.sides[side]:
+                renumbered.take(part, out=ends[side, start : start + len(part)], mode="clip")
+                start += len(part)
+
+    world.map(fill, range(2))
+    return merged.names, ends
+
+
 def read_edges(world: World, path: Path, header: bool | None = None) -> EdgeList:
     """Collective. Edges are undirected, and columns after the second are ignored."""
     with path.open("rb") as file:
         is_parquet = file.read(4) == b"PAR1" and path.suffix.lower() not in (".tsv", ".csv", ".txt")
-    pieces = _parquet_pieces(world, path) if is_parquet else list(_text_pieces(world, path, header))
-    sizes = [indices.shape[1] for _, indices in pieces]
-    total = int(add_up(world, sum(sizes)))
-    seen, merged = distinct([names for names, _ in pieces])
-    places = np.split(merged, np.cumsum([len(names) for names, _ in pieces], dtype=int))
-    ends = np.empty((2, sum(sizes)), np.int32)
-    starts = offsets_of(np.array(sizes))
-
-    def renumber(piece: int) -> None:
-        for side, indices in enumerate(pieces[piece][1]):
-            places[piece].take(
-                indices, out=ends[side, starts[piece] : starts[piece + 1]], mode="clip"
-            )
-
-    world.map(renumber, range(len(pieces)))
+    readers = [_Reader() for _ in range(world.threads)]
+    if is_parquet:
+        _read_parquet(world, path, readers)
+    else:
+        _read_text(world, path, header, readers)
+    seen, ends = _merge(world, readers)
+    total = int(add_up(world, ends.shape[1]))
     with world.failing_together():
         if not total:
             raise no_edges(path)

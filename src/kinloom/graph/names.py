@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kinloom.graph.texts import distinct, joined, name_order
+from kinloom.graph.dictionary import Dictionary
+from kinloom.graph.texts import as_texts, joined, name_order
 from kinloom.kernels.radix import offsets_of
 from kinloom.parallel.exchange import Numbering, Route, add_up
 from kinloom.parallel.world import World
@@ -27,9 +28,7 @@ def inverse(order: np.ndarray) -> np.ndarray:
 def _carry(route: Route, names: pa.Array) -> pa.Array:
     lengths = pc.binary_length(names).to_numpy()
     letters = route.send_ragged(joined(names), lengths)
-    offsets = offsets_of(route.send(lengths))
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(letters)]
-    return pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers)
+    return as_texts(offsets_of(route.send(lengths)), letters)
 
 
 def _owners(world: World, names: pa.Array) -> np.ndarray:
@@ -51,9 +50,10 @@ class Names:
         """Collective. `seen` holds the distinct names in this rank's edges, as large_binary."""
         self.world = world
         self._route = Route(world, _owners(world, seen))
-        received, choice = distinct([_carry(self._route, seen)])
-        order = name_order(received)
-        self.own = received.take(order)
+        received = Dictionary()
+        choice = received.number(_carry(self._route, seen))
+        order = name_order(received.names)
+        self.own = received.names.take(order)
         self.numbering = Numbering(world, len(order))
         self.count = int(self.numbering.offsets[-1])
         self._places = inverse(order)[choice]
@@ -74,6 +74,8 @@ class Names:
         return found - 1 if found else None
 
     def of(self, numbers: np.ndarray) -> pa.Array:
+        if self.world.size == 1:
+            return self.own.take(numbers)
         # Asking once for each keeps a popular vertex from swamping the rank that holds its name.
         numbers, choice = np.unique(numbers, return_inverse=True)
         there = Route(self.world, self.numbering.owners(numbers))

@@ -17,6 +17,7 @@ from kinloom.graph.adjacency import LOW_HALF
 from kinloom.graph.edge_list import EdgeList
 from kinloom.graph.names import inverse
 from kinloom.kernels.hashing import GOLDEN
+from kinloom.kernels.jit import kernel
 from kinloom.kernels.radix import offsets_of
 from kinloom.parallel.exchange import Route, add_up
 from kinloom.parallel.world import World
@@ -65,9 +66,18 @@ def plan_cut(world: World, edges: EdgeList, scheme: Scheme, memory_mb: int | Non
     return Cut(scheme, vertices, parts, world.size // parts, hubs)
 
 
+@kernel
+def _count(ends: np.ndarray, vertices: int) -> np.ndarray:
+    """Unlike np.bincount, this makes no 64-bit copy and lets other threads run."""
+    counts = np.zeros(vertices, np.int64)
+    for end in ends:
+        counts[end] += 1
+    return counts
+
+
 def label_vertices(world: World, edges: EdgeList) -> np.ndarray:
     """The labels of the vertices whose names this rank holds: a counting sort across ranks."""
-    counts = world.map(lambda side: np.bincount(side, minlength=edges.seen), edges.ends)
+    counts = world.map(lambda side: _count(side, edges.seen), edges.ends)
     degrees = edges.names.add_up_seen(counts[0] + counts[1])
     falling = np.unique(np.concatenate(world.comm.allgather(np.unique(-degrees))))
     classes = np.searchsorted(falling, -degrees)

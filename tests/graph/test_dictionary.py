@@ -1,0 +1,21 @@
+import random
+
+import pyarrow as pa
+import pytest
+
+from kinloom.graph.dictionary import Dictionary
+from kinloom.graph.texts import name_order
+
+
+@pytest.mark.parametrize("longest", [3, 8, 9, 30])
+def test_numbers_and_order_equal_those_of_a_plain_dict(longest):
+    rng = random.Random(longest)
+    letters = b"ab\xff" if longest == 8 else b"\0ab\xff"
+    pool = [bytes(rng.choices(letters, k=rng.randint(0, longest))) for _ in range(3000)]
+    dictionary, plain = Dictionary(), {}
+    for size in (0, 1, 5, 400, 0, 9000, 50):
+        names = rng.choices(pool, k=size)
+        numbers = dictionary.number(pa.array([b"cut off", *names], pa.large_binary())[1:])
+        assert numbers.tolist() == [plain.setdefault(name, len(plain)) for name in names]
+    ordered = dictionary.names.take(name_order(dictionary.names)).to_pylist()
+    assert ordered == sorted(plain, key=lambda name: (len(name), name))
