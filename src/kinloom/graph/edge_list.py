@@ -1,6 +1,7 @@
 """Reading an edge list, so that each rank ends up with its share of the edges and the names."""
 
 import logging
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -59,20 +60,29 @@ def _trimmed(names: pa.Array) -> pa.Array:
     return pc.ascii_trim_whitespace(names.cast(pa.large_string())).cast(pa.large_binary())
 
 
+def _skip_if_blank(row: pyarrow.csv.InvalidRow) -> str:
+    return "error" if row.text.strip() else "skip"
+
+
 def _parse(text: bytes, dialect: Dialect) -> list[pa.ChunkedArray]:
     def read(columns: int, delimiter: str, quote: str | bool) -> pa.Table:
         names = [str(column) for column in range(columns)]
         return pyarrow.csv.read_csv(
             pa.py_buffer(text),
             pyarrow.csv.ReadOptions(use_threads=False, column_names=names, block_size=LONGEST_LINE),
-            pyarrow.csv.ParseOptions(delimiter=delimiter, quote_char=quote),
+            pyarrow.csv.ParseOptions(
+                delimiter=delimiter, quote_char=quote, invalid_row_handler=_skip_if_blank
+            ),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.large_binary()), include_columns=names[:2]
             ),
         )
 
     if dialect.delimiter:
-        return read(dialect.columns, dialect.delimiter, '"').columns
+        table = read(dialect.columns, dialect.delimiter, '"')
+        if b'"' in text and len(table) < sum(1 for line in text.split(b"\n") if line.strip()):
+            raise pa.ArrowInvalid("a quote is not closed on its line")
+        return table.columns
     lines = pc.ascii_trim_whitespace(read(1, "\1", False).column(0).cast(pa.string()))
     words = pc.ascii_split_whitespace(lines.filter(pc.not_equal(lines, "")))
     if pc.any(pc.not_equal(pc.list_value_length(words), dialect.columns)).as_py():
@@ -81,10 +91,17 @@ def _parse(text: bytes, dialect: Dialect) -> list[pa.ChunkedArray]:
 
 
 def _read_block(path: Path, dialect: Dialect, reader: _Reader, block: Block) -> None:
+    first_line, text = block
+    if (b"#" in text or b"%" in text) and (comment := re.search(rb"^[#%]", text, re.MULTILINE)):
+        line_number = first_line + text.count(b"\n", 0, comment.start())
+        raise DataError(
+            f"{path}, line {line_number}: this may be a comment or an edge. Remove comments below "
+            "the top of the file, and quote names that start with # or %, or use Parquet."
+        )
     try:
-        reader.add(*_parse(block[1], dialect))
+        reader.add(*_parse(text, dialect))
     except pa.ArrowInvalid as error:
-        for number, raw in enumerate(block[1].split(b"\n"), block[0]):
+        for number, raw in enumerate(text.split(b"\n"), first_line):
             line = raw.decode(errors="replace").rstrip("\r")[:100_000]
             cells = dialect.cells(line)
             named = all(cell and "\t" not in cell for cell in cells[:2]) and "\ufffd" not in line
@@ -93,7 +110,7 @@ def _read_block(path: Path, dialect: Dialect, reader: _Reader, block: Block) -> 
                     f"{path}, line {number}: expected {dialect.columns} columns of UTF-8 text that "
                     f"start with two vertex names, but found {line[:60]!r}. Mend or remove it."
                 ) from error
-        raise DataError(f"{path}, from line {block[0]}: {error}. Check its quotes.") from error
+        raise DataError(f"{path}, from line {first_line}: {error}. Check its quotes.") from error
 
 
 class _Text:
@@ -103,7 +120,6 @@ class _Text:
         self._stream = self._read(path)
         head = next(self._stream, b"")
         self.dialect = judge_dialect(path, head, header)
-        log.info("%s: taken to have %s header", path, "a" if self.dialect.has_header else "no")
         self._head, self._skipped = head, self.dialect.skipped_bytes
 
     @staticmethod
@@ -196,12 +212,17 @@ def _merge(world: World, readers: list[_Reader]) -> tuple[pa.Array, np.ndarray]:
     return merged.names, ends
 
 
+def _is_parquet(path: Path) -> bool:
+    if path.suffix.lower() in (".tsv", ".csv", ".txt") or not path.is_file():
+        return False  # looking into a pipe would use up its start
+    with path.open("rb") as file:
+        return file.read(4) == b"PAR1"
+
+
 def read_edges(world: World, path: Path, header: bool | None = None) -> EdgeList:
     """Collective. Edges are undirected, and columns after the second are ignored."""
-    with path.open("rb") as file:
-        is_parquet = file.read(4) == b"PAR1" and path.suffix.lower() not in (".tsv", ".csv", ".txt")
     readers = [_Reader() for _ in range(world.threads)]
-    if is_parquet:
+    if _is_parquet(path):
         _read_parquet(world, path, readers)
     else:
         _read_text(world, path, header, readers)
