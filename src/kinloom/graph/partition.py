@@ -10,16 +10,16 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from kinloom.graph.adjacency import LOW_HALF
+from kinloom.graph.dictionary import Dictionary
 from kinloom.graph.edge_list import EdgeList
 from kinloom.graph.names import inverse
+from kinloom.graph.texts import as_texts, joined
 from kinloom.kernels.hashing import GOLDEN
 from kinloom.kernels.jit import kernel
 from kinloom.kernels.radix import offsets_of
-from kinloom.parallel.exchange import Route, add_up
+from kinloom.parallel.exchange import BUFFER_BYTES, Route, add_up
 from kinloom.parallel.world import World
 
 log = logging.getLogger(__name__)
@@ -96,17 +96,24 @@ def distribute(
     labels = edges.names.for_seen(own_labels)
     if world.size == 1:
         return edges.ends, labels
-    owners, hub = cut.owners(labels)[edges.ends], cut.is_hub(labels)[edges.ends]
-    # An edge between a hub and another vertex lives with the other alone.
-    keeps = ~hub | hub[::-1]
-    keeps[1] &= ~(keeps[0] & (owners[0] == owners[1]))
+    owner_of, is_hub = cut.owners(labels), cut.is_hub(labels)
+    known, received = Dictionary(), []
+
+    def deliver(rows: np.ndarray, parts: np.ndarray) -> None:
+        for replica in range(cut.replicas):
+            arrived = Route(world, replica * cut.parts + parts).send(rows)
+            as_names = as_texts(np.arange(0, arrived.nbytes + 1, arrived.itemsize), arrived)
+            received.append(known.number(as_names).reshape(-1, 2).T)
+
     # Loops tell each part of all its vertices, even of a hub whose edges all live elsewhere.
-    rows = np.concatenate(
-        [*(labels[edges.ends.T[kept]] for kept in keeps), np.column_stack([own_labels] * 2)]
-    )
-    parts = np.concatenate([owners[keeps], cut.owners(own_labels)])
-    received = [
-        Route(world, replica * cut.parts + parts).send(rows) for replica in range(cut.replicas)
-    ]
-    encoded = pc.dictionary_encode(pa.array(received[world.rank // cut.parts].reshape(-1)))
-    return encoded.indices.to_numpy().reshape(-1, 2).T.copy(), encoded.dictionary.to_numpy()
+    deliver(np.column_stack([own_labels] * 2), cut.owners(own_labels))
+    step = BUFFER_BYTES // 32 + 1
+    for start in range(0, max(world.comm.allgather(edges.ends.shape[1])), step):
+        ends = edges.ends[:, start : start + step]
+        owners, hub = owner_of[ends], is_hub[ends]
+        # An edge between a hub and another vertex lives with the other alone.
+        keeps = ~hub | hub[::-1]
+        keeps[1] &= ~(keeps[0] & (owners[0] == owners[1]))
+        deliver(np.concatenate([labels[ends.T[kept]] for kept in keeps]), owners[keeps])
+    joined_ends = np.empty((2, sum(part.shape[1] for part in received)), np.int32)
+    return np.concatenate(received, axis=1, out=joined_ends), joined(known.names).view(np.int64)
