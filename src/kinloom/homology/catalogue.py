@@ -1,6 +1,7 @@
 """The distinct proteins of a store, and the genomes that carry them."""
 
 import hashlib
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
@@ -72,20 +73,22 @@ class Catalogue:
             return self._new_genomes[key]
         return self._segments.read(self._manifest.genomes[key])
 
-    def carried_by(self, keys: list[str]) -> int:
+    def carried_by(self, genomes: Iterable[pa.Table]) -> int:
         flags = np.zeros(self._manifest.protein_count + len(self._new_proteins), bool)
-        for key in keys:
-            flags[self.genome(key)["sequence"].to_numpy()] = True
+        for genome in genomes:
+            flags[genome["sequence"].to_numpy()] = True
         return as_bits(np.flatnonzero(flags))
 
-    def confirm_searched(self, keys: list[str]) -> None:
+    def searched_genomes(self, keys: list[str]) -> list[pa.Table]:
         """A receipt says that they are, but the manifest may have been restored from before it."""
-        if not all(key in self for key in keys) or self.unsearched(self.carried_by(keys)):
+        genomes = [self.genome(key) for key in keys if key in self]
+        if len(genomes) < len(keys) or self.unsearched(self.carried_by(genomes)):
             homology = self._manifest.homology
             raise StoreError(
                 f"{homology} lacks hits that its receipts promise. Delete {homology / 'receipts'} "
                 "and run the workflow, which searches only what is missing."
             )
+        return genomes
 
     def unsearched(self, sequences: int) -> list[tuple[Numbers, Numbers]]:
         missing = self._manifest.ledger.missing(sequences, sequences)

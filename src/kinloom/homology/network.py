@@ -33,9 +33,7 @@ class Network:
     ) -> None:
         self._layout, self.manifest, self._thresholds = layout, manifest, thresholds
         self._names, self._keys = sorted(keys), keys
-        catalogue = Catalogue(manifest)
-        catalogue.confirm_searched(list(keys.values()))
-        tables = [catalogue.genome(keys[name]) for name in self._names]
+        tables = Catalogue(manifest).searched_genomes([keys[name] for name in self._names])
         sizes = list(map(len, tables))
         genes = pa.concat_tables(tables)
         self._ids, self._starts = genes["gene_id"], np.cumsum([0, *sizes])

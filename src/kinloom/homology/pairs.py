@@ -42,9 +42,7 @@ def read_pair(homology: Path, query_key: str, target_key: str, evalue: float) ->
 
 
 def _join(manifest: Manifest, query_key: str, target_key: str, evalue: float) -> PairHits:
-    catalogue = Catalogue(manifest)
-    catalogue.confirm_searched([query_key, target_key])
-    queries, targets = catalogue.genome(query_key), catalogue.genome(target_key)
+    queries, targets = Catalogue(manifest).searched_genomes([query_key, target_key])
     numbers = queries["sequence"].to_numpy(), targets["sequence"].to_numpy()
     flags = [np.bincount(side, minlength=manifest.protein_count) > 0 for side in numbers]
     segments = Segments(manifest.homology)

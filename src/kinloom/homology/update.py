@@ -42,7 +42,7 @@ class _Update:
                 manifest.contents[key] = content
                 self.catalogue.add(key, load_genes(layout.genes(key)).table)
         self.catalogue.save()
-        self.wanted = self.catalogue.carried_by(keys)
+        self.wanted = self.catalogue.carried_by(map(self.catalogue.genome, keys))
 
     def plan(self, engine: Engine, block_residues: int | None) -> list[Block]:
         sequences = self.catalogue.sequences()
