@@ -4,10 +4,11 @@ import statistics
 from dataclasses import dataclass
 
 import numpy as np
-from xopen import xopen
 
 from kinloom.collection.genome import Genome
 from kinloom.collection.project import Project
+from kinloom.compressed import open_compressed, reading_compressed
+from kinloom.errors import DataError
 from kinloom.homology.catalogue import Catalogue
 from kinloom.homology.genomes import load_genes
 from kinloom.homology.ledger import as_numbers
@@ -33,12 +34,12 @@ class Plan:
 
 def _guess_residues(genome: Genome) -> float:
     kind = "assembly" if "assembly" in genome.files else "annotation"
-    size = 0
+    path, size = genome.files[kind], 0
     try:
-        with xopen(genome.files[kind], "rb", threads=0) as file:
+        with reading_compressed(path), open_compressed(path) as file:
             while chunk := file.read(1 << 20):
                 size += len(chunk)
-    except Exception:  # each decompressor has errors of its own; the run will reject this genome
+    except (DataError, OSError):  # the run will say what is wrong with it
         return 0
     return size * RESIDUES_PER_BYTE[kind]
 
@@ -59,7 +60,7 @@ def make_plan(project: Project) -> Plan:
             unknown[key] = keyed.genome
 
     known = sorted({key for key in project.keys.values() if key not in unknown})
-    wanted = catalogue.carried_by(known)
+    wanted = catalogue.carried_by(map(catalogue.genome, known))
     lengths = catalogue.sequences().lengths
     residues = float(lengths[as_numbers(wanted)].sum())
     cost, new_residues = 0.0, 0.0
