@@ -33,11 +33,14 @@ class Catalogue:
     def __contains__(self, key: str) -> bool:
         return key in self._manifest.genomes or key in self._new_genomes
 
+    def digests(self) -> list[bytes]:
+        """Of the saved proteins, by number."""
+        tables = (self._segments.read(part, ["digest"]) for part in self._manifest.proteins)
+        return [digest for table in tables for digest in table["digest"].to_pylist()]
+
     @cached_property
     def _numbers(self) -> dict[bytes, int]:
-        tables = [self._segments.read(part, ["digest"]) for part in self._manifest.proteins]
-        digests = (digest for table in tables for digest in table["digest"].to_pylist())
-        return {digest: number for number, digest in enumerate(digests)}
+        return {digest: number for number, digest in enumerate(self.digests())}
 
     def add(self, key: str, genes: pa.Table) -> None:
         """`genes` has the columns gene_id and protein."""
