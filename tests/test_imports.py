@@ -13,6 +13,7 @@ LAYERS = [
     {"search", "assembly"},
     {"homology"},
     {"collection"},
+    {"upkeep"},
     {"steps"},
     {"cli"},
     {"__main__", "__init__"},

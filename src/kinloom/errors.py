@@ -27,3 +27,11 @@ class MissingToolError(KinloomError):
 
 class StoreError(KinloomError):
     """The store cannot be read or written as asked."""
+
+
+class DamageError(StoreError):
+    """A file of the store is missing or is not what was written. The next run makes it again."""
+
+
+class OvertakenError(StoreError):
+    """Another writer has changed the store."""

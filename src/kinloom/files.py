@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+DRAFT = ".draft-"
+
 
 def sha256_of(path: Path) -> str:
     with path.open("rb") as file:
@@ -23,6 +25,10 @@ def flush_to_disk(path: Path) -> None:
         os.close(descriptor)
 
 
+def draft_beside(path: Path) -> Path:
+    return path.with_name(f"{DRAFT}{uuid.uuid4().hex[:12]}-{path.name}")
+
+
 @contextmanager
 def atomic(path: Path, *, exclusive: bool = False) -> Iterator[Path]:
     """Yield a temporary path for a file or flat folder; it becomes `path` if the block succeeds.
@@ -31,7 +37,7 @@ def atomic(path: Path, *, exclusive: bool = False) -> Iterator[Path]:
     locks is dependable on NFS.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".draft-{uuid.uuid4().hex[:12]}-{path.name}")
+    draft = draft_beside(path)
     try:
         yield draft
         for written in (*draft.glob("*"), draft):

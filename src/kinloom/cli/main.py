@@ -11,7 +11,7 @@ from typing import NoReturn
 
 import typer
 
-from kinloom.cli import assemble, doctor, graph, hits, plan, run, search, step
+from kinloom.cli import assemble, doctor, graph, hits, plan, prune, run, search, step, verify
 from kinloom.errors import KinloomError
 
 app = typer.Typer(
@@ -31,6 +31,8 @@ def kinloom() -> None:
 app.command(context_settings=run.PASS_ON)(run.run)
 for command in (plan.plan, hits.hits, assemble.assemble, search.search, doctor.doctor):
     app.command()(command)
+app.command()(verify.verify)
+app.command()(prune.prune)
 app.add_typer(graph.app, name="graph")
 app.add_typer(step.app, name="step", hidden=True)
 

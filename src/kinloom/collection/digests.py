@@ -2,12 +2,13 @@
 
 import json
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
-from kinloom.files import sha256_of, write_json
+from kinloom.files import atomic, sha256_of
+from kinloom.homology.seals import sealed_json, unsealed
 
 MEMORY = Path("work/digests.json")
 # A file this fresh could change again within one tick of the file system's clock.
@@ -21,10 +22,17 @@ def _stamp(path: Path) -> list[int]:
     return [status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino]
 
 
-def file_digests(paths: Iterable[Path], memory: Path = MEMORY) -> dict[Path, str]:
+def file_digests(paths: Iterable[Path]) -> dict[Path, str]:
+    return examine_changed(paths, sha256_of, MEMORY)
+
+
+def examine_changed(
+    paths: Iterable[Path], examine: Callable[[Path], str], memory: Path | None
+) -> dict[Path, str]:
+    """What `examine` says of each file, or said when the file was as it is now."""
     remembered = {}
     with suppress(OSError, ValueError):
-        remembered = json.loads(memory.read_bytes())
+        remembered = unsealed(json.loads(memory.read_bytes())) if memory else {}
     settled_before = time.time_ns() - SETTLING_NANOSECONDS
     stamps = {path: _stamp(path) for path in paths}
     digests = {
@@ -34,11 +42,11 @@ def file_digests(paths: Iterable[Path], memory: Path = MEMORY) -> dict[Path, str
     }
     unknown = [path for path in stamps if path not in digests]
     with ThreadPoolExecutor(READERS) as pool:
-        digests.update(zip(unknown, pool.map(sha256_of, unknown), strict=True))
+        digests.update(zip(unknown, pool.map(examine, unknown), strict=True))
     settled = [path for path in unknown if stamps[path][0] < settled_before]
-    if settled:
+    if settled and memory:
         remembered |= {str(path): [stamps[path], digests[path]] for path in settled}
         # Only a saving: a project that may not be written can still be read.
-        with suppress(OSError):
-            write_json(memory, remembered)
+        with suppress(OSError), atomic(memory) as draft:
+            draft.write_text(sealed_json(remembered))
     return digests

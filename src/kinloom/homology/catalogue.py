@@ -1,13 +1,14 @@
 """The distinct proteins of a store, and the genomes that carry them."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
-from kinloom.errors import StoreError
+from kinloom.errors import DamageError
+from kinloom.homology.layout import Receipts
 from kinloom.homology.ledger import as_bits, as_numbers
 from kinloom.homology.manifest import Manifest
 from kinloom.homology.segments import Segments, encode
@@ -21,22 +22,38 @@ def _digest(protein: bytes) -> bytes:
     return hashlib.sha256(protein).digest()[:DIGEST_BYTES]
 
 
+def _protein_table(numbers: range, proteins: list[bytes]) -> pa.Table:
+    """A protein that has been dropped is empty, with a digest that nothing will match."""
+    digests = (
+        _digest(protein) if protein else number.to_bytes(DIGEST_BYTES)
+        for number, protein in zip(numbers, proteins, strict=True)
+    )
+    letters = pa.array(proteins, pa.large_string())
+    return pa.table({"digest": pa.array(digests, pa.binary(DIGEST_BYTES)), "protein": letters})
+
+
 class Catalogue:
-    """What the manifest holds, plus genomes added in memory until `save`."""
+    """What the manifest holds, plus changes that are only in memory until `save`."""
 
     def __init__(self, manifest: Manifest) -> None:
-        self._manifest = manifest
+        self.manifest = manifest
         self._segments = Segments(manifest.homology)
         self._new_proteins: list[bytes] = []
         self._new_genomes: dict[str, pa.Table] = {}
+        self._rewritten: dict[int, pa.Table] = {}  # by position among the protein segments
 
     def __contains__(self, key: str) -> bool:
-        return key in self._manifest.genomes or key in self._new_genomes
+        return key in self.manifest.genomes or key in self._new_genomes
+
+    def protein_columns(self, name: str) -> Iterator[pa.ChunkedArray]:
+        """One for each protein segment."""
+        for position, segment in enumerate(self.manifest.proteins):
+            rewritten = self._rewritten.get(position)
+            yield (self._segments.read(segment, [name]) if rewritten is None else rewritten)[name]
 
     def digests(self) -> list[bytes]:
         """Of the saved proteins, by number."""
-        tables = (self._segments.read(part, ["digest"]) for part in self._manifest.proteins)
-        return [digest for table in tables for digest in table["digest"].to_pylist()]
+        return [each for column in self.protein_columns("digest") for each in column.to_pylist()]
 
     @cached_property
     def _numbers(self) -> dict[bytes, int]:
@@ -59,25 +76,40 @@ class Catalogue:
             }
         )
 
+    def forget(self, key: str) -> None:
+        del self.manifest.genomes[key], self.manifest.contents[key]
+
+    def numbers_in(self, position: int) -> range:
+        *before, own = (segment.rows for segment in self.manifest.proteins[: position + 1])
+        return range(sum(before), sum(before) + own)
+
+    def rewrite(self, position: int, proteins: list[str]) -> None:
+        """Give a protein segment other content. Numbers stay, and none is ever used again."""
+        letters = [protein.encode() for protein in proteins]
+        self._rewritten[position] = _protein_table(self.numbers_in(position), letters)
+        vars(self).pop("_numbers", None)
+
     def save(self) -> None:
+        for position, table in self._rewritten.items():
+            self.manifest.proteins[position] = self._segments.write("proteins", encode(table))
         if self._new_proteins:
-            digests = pa.array(map(_digest, self._new_proteins), pa.binary(DIGEST_BYTES))
-            letters = pa.array(self._new_proteins, pa.large_string())
-            encoded = encode(pa.table({"digest": digests, "protein": letters}))
-            self._manifest.proteins.append(self._segments.write("proteins", encoded))
+            first = self.manifest.protein_count
+            numbers = range(first, first + len(self._new_proteins))
+            encoded = encode(_protein_table(numbers, self._new_proteins))
+            self.manifest.proteins.append(self._segments.write("proteins", encoded))
         for key, table in self._new_genomes.items():
-            self._manifest.genomes[key] = self._segments.write("genome", encode(table))
-        self._manifest.publish()
-        self._new_proteins, self._new_genomes = [], {}
+            self.manifest.genomes[key] = self._segments.write("genome", encode(table))
+        self.manifest.publish()
+        self._new_proteins, self._new_genomes, self._rewritten = [], {}, {}
 
     def genome(self, key: str) -> pa.Table:
         """Its genes in order: gene_id, sequence (a number) and length."""
         if key in self._new_genomes:
             return self._new_genomes[key]
-        return self._segments.read(self._manifest.genomes[key])
+        return self._segments.read(self.manifest.genomes[key])
 
     def carried_by(self, genomes: Iterable[pa.Table]) -> int:
-        flags = np.zeros(self._manifest.protein_count + len(self._new_proteins), bool)
+        flags = np.zeros(self.manifest.protein_count + len(self._new_proteins), bool)
         for genome in genomes:
             flags[genome["sequence"].to_numpy()] = True
         return as_bits(np.flatnonzero(flags))
@@ -86,23 +118,20 @@ class Catalogue:
         """A receipt says that they are, but the manifest may have been restored from before it."""
         genomes = [self.genome(key) for key in keys if key in self]
         if len(genomes) < len(keys) or self.unsearched(self.carried_by(genomes)):
-            homology = self._manifest.homology
-            raise StoreError(
-                f"{homology} lacks hits that its receipts promise. Delete {homology / 'receipts'} "
-                "and run the workflow, which searches only what is missing."
+            homology = self.manifest.homology
+            Receipts(homology).void()
+            raise DamageError(
+                f"{homology} lacks hits that its receipts promised. Run the workflow again, which "
+                "searches only what is missing."
             )
         return genomes
 
     def unsearched(self, sequences: int) -> list[tuple[Numbers, Numbers]]:
-        missing = self._manifest.ledger.missing(sequences, sequences)
+        missing = self.manifest.ledger.missing(sequences, sequences)
         return [(as_numbers(queries), as_numbers(targets)) for queries, targets in missing]
 
     def sequences(self) -> Sequences:
-        chunks = [
-            chunk
-            for segment in self._manifest.proteins
-            for chunk in self._segments.read(segment, ["protein"])["protein"].chunks
-        ]
+        chunks = [chunk for column in self.protein_columns("protein") for chunk in column.chunks]
         joined = pa.concat_arrays([*chunks, pa.array(self._new_proteins, pa.large_string())])
         _, offsets, letters = joined.buffers()
         return Sequences(

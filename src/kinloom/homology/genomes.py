@@ -1,15 +1,19 @@
 """A genome's genes in the store. A rejected genome is stored too, with no genes and the cause."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 
-from kinloom.errors import StoreError
 from kinloom.files import atomic
 from kinloom.genes.table import GENE_SCHEMA, Genes
 from kinloom.homology.layout import content_key
+from kinloom.homology.seals import BLANK_SEAL, MISSING, condemn, parquet_fault, seal_parquet
+
+_UNREADABLE = (OSError, ValueError, KeyError, TypeError, NotImplementedError)
 
 
 def rejected(cause: str) -> Genes:
@@ -20,16 +24,37 @@ def save_genes(genes: Genes, path: Path) -> None:
     content = content_key(*(genes.table[name].to_pylist() for name in ("gene_id", "protein")))
     summary = json.dumps(genes.summary | {"content": content})
     table = genes.table.replace_schema_metadata({"summary": summary})
+    sink = pa.BufferOutputStream()
+    with pq.ParquetWriter(sink, table.schema, compression="zstd", write_page_checksum=True) as file:
+        file.write_table(table)
+        file.add_key_value_metadata({"seal": BLANK_SEAL})
     with atomic(path) as draft:
-        pq.write_table(table, draft, compression="zstd", write_page_checksum=True)
+        draft.write_bytes(seal_parquet(sink.getvalue().to_pybytes()))
+
+
+def _summary(file: pq.ParquetFile) -> dict[str, Any]:
+    return json.loads(file.schema_arrow.metadata[b"summary"])
 
 
 def load_genes(path: Path, columns: list[str] | None = None) -> Genes:
     try:
-        with pq.ParquetFile(path, page_checksum_verification=True) as file:
-            return Genes(file.read(columns), json.loads(file.schema_arrow.metadata[b"summary"]))
-    except (OSError, ValueError, KeyError) as error:
-        raise StoreError(f"{path} cannot be read: {error}. Delete it and run again.") from error
+        content = path.read_bytes()
+    except FileNotFoundError as error:
+        raise condemn(path, MISSING) from error
+    if fault := parquet_fault(content):
+        raise condemn(path, fault)
+    try:
+        file = pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True)
+        return Genes(file.read(columns), _summary(file))
+    except _UNREADABLE as error:
+        raise condemn(path, error) from error
+
+
+def claimed_content(path: Path) -> str | None:
+    """The digest of its genes, from the footer alone and so unchecked."""
+    with suppress(*_UNREADABLE), pq.ParquetFile(path) as file:
+        return _summary(file)["content"]
+    return None
 
 
 def load_summary(path: Path) -> dict[str, Any]:

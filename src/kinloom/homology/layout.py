@@ -5,7 +5,8 @@ Snakemake reads this while it plans, so it imports no heavy library.
 
 import hashlib
 import json
-from collections.abc import Collection
+import re
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,10 +22,10 @@ def content_key(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
 
 
-def check_format(found: object, path: Path) -> None:
+def check_format(found: int, path: Path) -> None:
     if found != FORMAT:
         raise StoreError(
-            f"{path} says store format {found!r}, but this Kinloom reads format {FORMAT}. "
+            f"{path} says store format {found}, but this Kinloom reads format {FORMAT}. "
             "Nothing was changed. Upgrade Kinloom."
         )
 
@@ -36,7 +37,12 @@ class Layout:
     def __post_init__(self) -> None:
         if self._marker.exists():
             text = self._marker.read_text(errors="replace").strip()
-            check_format(int(text) if text.isdecimal() else text, self._marker)
+            if not (text.isascii() and text.isdecimal() and len(text) < 9):
+                raise StoreError(
+                    f"{self._marker} is damaged: it holds no format number. If no newer Kinloom "
+                    "has used this store, delete that file."
+                )
+            check_format(int(text), self._marker)
 
     @property
     def _marker(self) -> Path:
@@ -53,12 +59,23 @@ class Layout:
     def genes(self, key: str) -> Path:
         return self.root / "genomes" / f"{key}.parquet"
 
+    def _named(self, folder: str, pattern: str) -> list[Path]:
+        """Neither drafts, nor what is set aside, nor anything that a user has put there."""
+        return sorted(p for p in self.root.glob(f"{folder}/*") if re.fullmatch(pattern, p.name))
+
+    def assemblies(self) -> list[Path]:
+        return self._named("assemblies", "[0-9a-f]{24}")
+
+    def gene_tables(self) -> list[Path]:
+        return self._named("genomes", r"[0-9a-f]{24}\.parquet")
+
+    def homologies(self) -> list[Path]:
+        return self._named("homology", "[a-z]+-[0-9a-f]{12}")
+
     def void_receipts(self, key: str) -> None:
         """Before a gene table is made again: it may differ from the one that was searched."""
-        for homology in self.root.glob("homology/*"):
-            for path, genomes in Receipts(homology).read().items():
-                if key in genomes:
-                    path.unlink(missing_ok=True)
+        for homology in self.homologies():
+            Receipts(homology).void(lambda genomes: key in genomes)
 
     def homology(self, settings: SearchSettings) -> Path:
         # Spelled out, so that a setting added later does not orphan the stores that exist.
@@ -75,13 +92,25 @@ class Receipts:
     def path(self, genomes: Collection[str]) -> Path:
         return self.homology / "receipts" / f"{content_key(*sorted(set(genomes)))}.txt"
 
-    def read(self) -> dict[Path, frozenset[str]]:
+    def _listed(self) -> dict[Path, frozenset[str]]:
         listed = {}
         for path in sorted(self.homology.glob("receipts/[!.]*.txt")):
             with suppress(FileNotFoundError):  # another job has just removed it
                 listed[path] = frozenset(path.read_text(errors="replace").split())
+        return listed
+
+    def read(self) -> dict[Path, frozenset[str]]:
         # The name is a checksum. A damaged receipt only costs a job that finds nothing to do.
-        return {path: genomes for path, genomes in listed.items() if self.path(genomes) == path}
+        return {path: keys for path, keys in self._listed().items() if self.path(keys) == path}
+
+    def damaged(self) -> list[Path]:
+        return [path for path, keys in self._listed().items() if self.path(keys) != path]
+
+    def void(self, applies: Callable[[frozenset[str]], bool] = lambda genomes: True) -> None:
+        for path, genomes in self.read().items():
+            if applies(genomes):
+                with suppress(FileNotFoundError, PermissionError):
+                    path.unlink()
 
     def write(self, genomes: Collection[str]) -> None:
         outdated = [path for path, covered in self.read().items() if covered < set(genomes)]

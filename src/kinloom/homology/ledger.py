@@ -12,6 +12,8 @@ import numpy as np
 
 from kinloom.search.hits import Numbers
 
+Rectangles = list[dict[str, str]]  # a ledger as the manifest holds it
+
 
 def as_bits(numbers: Numbers) -> int:
     flags = np.zeros(int(numbers.max(initial=0)) + 1, bool)
@@ -51,6 +53,21 @@ class Ledger:
         merged[targets] |= queries
         self.queries_by_targets = {done: group for done, group in merged.items() if done and group}
 
+    def subtract(self, other: "Ledger") -> None:
+        for targets, queries in other.queries_by_targets.items():
+            left: dict[int, int] = defaultdict(int)
+            for searched, group in self.queries_by_targets.items():
+                left[searched] |= group & ~queries
+                left[searched & ~targets] |= group & queries
+            self.queries_by_targets = {done: each for done, each in left.items() if done and each}
+
+    def meets(self, other: "Ledger") -> bool:
+        return any(
+            searched & targets and group & queries
+            for searched, group in self.queries_by_targets.items()
+            for targets, queries in other.queries_by_targets.items()
+        )
+
     def missing(self, queries: int, targets: int) -> list[tuple[int, int]]:
         """Disjoint rectangles that cover just the unsearched pairs of `queries` and `targets`."""
         wanting: dict[int, int] = defaultdict(int)
@@ -60,12 +77,20 @@ class Ledger:
         wanting[targets] |= queries
         return sorted((group, wanted) for wanted, group in wanting.items() if wanted and group)
 
-    def as_json(self) -> list[dict[str, str]]:
+    def as_json(self) -> Rectangles:
         return [
             {"queries": _encode(queries), "targets": _encode(targets)}
             for targets, queries in self.queries_by_targets.items()
         ]
 
     @classmethod
-    def from_json(cls, rectangles: list[dict[str, str]]) -> "Ledger":
+    def from_json(cls, rectangles: Rectangles) -> "Ledger":
         return cls({_decode(each["targets"]): _decode(each["queries"]) for each in rectangles})
+
+    @classmethod
+    def union(cls, ledgers: list[Rectangles]) -> "Ledger":
+        *others, longest = map(cls.from_json, sorted(ledgers, key=len))
+        for other in others:
+            for targets, queries in other.queries_by_targets.items():
+                longest.add(queries, targets)
+        return longest

@@ -1,22 +1,16 @@
-"""The manifest: the one record of what a homology store holds.
+"""The manifest: the one record of what a homology store holds."""
 
-Each change publishes a whole new generation by exclusive link(). Of two writers that start from
-the same generation, only one can publish the next.
-"""
-
-import json
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from kinloom.errors import StoreError
-from kinloom.files import atomic
-from kinloom.homology.layout import FORMAT, check_format, content_key
+from kinloom.homology import generations
 from kinloom.homology.ledger import Ledger
-from kinloom.homology.segments import Segment, damaged
+from kinloom.homology.segments import Segment
 
 
-def _generations(homology: Path) -> list[Path]:
-    return sorted(homology.glob("manifests/[0-9]*.json"))
+def _entry(segment: Segment) -> dict[str, Any]:
+    return {"file": segment.file, "rows": segment.rows, "sha256": segment.sha256}
 
 
 @dataclass
@@ -36,74 +30,43 @@ class Manifest:
         return sum(segment.rows for segment in self.proteins)
 
     @property
-    def files(self) -> set[str]:
-        return {segment.file for segment in (*self.proteins, *self.genomes.values(), *self.hits)}
+    def segments(self) -> list[Segment]:
+        return [*self.proteins, *self.genomes.values(), *self.hits]
 
-    def confirm_present(self) -> None:
-        segments = self.homology / "segments"
-        missing = self.files - {path.name for path in segments.glob("*")}
-        # A running search may have merged a segment away since this manifest was read.
-        if missing and Manifest.load(self.homology).generation == self.generation:
-            raise damaged(segments / min(missing), self.homology, "it is missing")
+    @property
+    def files(self) -> set[str]:
+        return {segment.file for segment in self.segments}
 
     @classmethod
     def load(cls, homology: Path) -> "Manifest":
-        while generations := _generations(homology):
-            try:
-                return cls._parse(homology, generations[-1])
-            except FileNotFoundError:  # a writer has just replaced it
-                continue
-        # A first writer publishes before it writes anything else.
-        if any(homology.glob("*/[!.]*")) and not _generations(homology):
-            raise damaged(homology / "manifests", homology, "it is empty")
-        return cls(homology)
-
-    @classmethod
-    def _parse(cls, homology: Path, path: Path) -> "Manifest":
-        try:
-            stored = json.loads(path.read_bytes())
-            check_format(stored["format"], path)
-            if stored.pop("checksum") != content_key(stored):
-                raise ValueError("its checksum does not match")
-        except (ValueError, KeyError) as error:
-            raise damaged(path, homology, error) from error
+        generation = generations.Generation.read(homology)
+        if not (stored := generation.stored):
+            return cls(homology)
+        # A segment of which nothing more is recorded may hold any pair that has been searched.
+        details, unknown = stored.get("details", {}), {"covers": stored["ledger"]}
         return cls(
             homology,
-            int(path.stem),
+            generation.number,
             stored["tool_version"],
             stored["settings"],
             [Segment(**entry) for entry in stored["proteins"]],
             {key: Segment(**entry) for key, entry in stored["genomes"].items()},
             stored["contents"],
-            [Segment(**entry) for entry in stored["hits"]],
+            [Segment(**entry, **details.get(entry["file"], unknown)) for entry in stored["hits"]],
             Ledger.from_json(stored["ledger"]),
         )
 
     def publish(self) -> None:
+        details = {each.file: {"footer": each.footer, "covers": each.covers} for each in self.hits}
         stored = {
-            "format": FORMAT,
             "tool_version": self.tool_version,
             "settings": self.settings,
-            "proteins": list(map(vars, self.proteins)),
-            "genomes": {key: vars(segment) for key, segment in self.genomes.items()},
+            "proteins": list(map(_entry, self.proteins)),
+            "genomes": {key: _entry(segment) for key, segment in self.genomes.items()},
             "contents": self.contents,
-            "hits": list(map(vars, self.hits)),
+            "hits": list(map(_entry, self.hits)),
+            "details": details,
             "ledger": self.ledger.as_json(),
         }
-        path = self.homology / "manifests" / f"{self.generation + 1:012}.json"
-        overtaken = StoreError(
-            f"another run is writing to {self.homology}, so this one stops. Nothing committed "
-            "is lost. Let the other finish, then run again."
-        )
-        try:
-            with atomic(path, exclusive=True) as draft:
-                draft.write_text(json.dumps(stored | {"checksum": content_key(stored)}))
-        except FileExistsError:
-            raise overtaken from None
-        # The name may have been free only because a writer far ahead had cleared it away.
-        *older, newest = _generations(self.homology)
-        if newest != path:
-            raise overtaken
+        generations.publish(self.homology, self.generation + 1, stored)
         self.generation += 1
-        for outdated in older:
-            outdated.unlink(missing_ok=True)

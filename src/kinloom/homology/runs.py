@@ -1,6 +1,7 @@
 """Records of past searches, and the time that they predict for new ones."""
 
 import json
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,13 @@ def save_run(homology: Path, run: dict[str, Any]) -> None:
 
 
 def read_runs(homology: Path) -> list[dict[str, Any]]:
-    return [json.loads(path.read_bytes()) for path in sorted(homology.glob("runs/[0-9]*.json"))]
+    runs = []
+    for path in sorted(homology.glob("runs/[0-9]*.json")):
+        with suppress(ValueError, KeyError, TypeError):  # estimates can do without a damaged one
+            run = json.loads(path.read_bytes())
+            if run["cost"] > 0 and run["core_seconds"] >= 0:
+                runs.append(run)
+    return runs
 
 
 def core_seconds(homology: Path, settings: SearchSettings, cost: float) -> float:

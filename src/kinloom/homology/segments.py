@@ -4,15 +4,16 @@ import hashlib
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from kinloom.errors import StoreError
-from kinloom.files import atomic
+from kinloom.files import atomic, sha256_of
+from kinloom.homology.ledger import Rectangles
+from kinloom.homology.seals import MISMATCH, MISSING, condemn
 from kinloom.search.engine import HIT_COLUMNS, Hits
 from kinloom.search.hits import concatenate, pack, take
 
@@ -24,6 +25,9 @@ class Segment:
     file: str
     rows: int
     sha256: str
+    # Of hits only: the checksum of the Parquet footer, and the searches that the rows come from.
+    footer: str = ""
+    covers: Rectangles = field(default_factory=list, compare=False)
 
 
 @dataclass(frozen=True)
@@ -32,11 +36,9 @@ class Encoded:
     content: bytes
 
 
-def damaged(path: Path, homology: Path, cause: object) -> StoreError:
-    return StoreError(
-        f"{path} is damaged: {cause}. Restore it from a backup, or delete {homology} to "
-        "search again."
-    )
+def _footer(file: pa.NativeFile) -> str:
+    length = 8 + int.from_bytes(file.read_at(4, file.size() - 8), "little")
+    return hashlib.sha256(file.read_at(length, file.size() - length)).hexdigest()[:16]
 
 
 def encode(table: pa.Table) -> Encoded:
@@ -75,27 +77,39 @@ class Segments:
     def folder(self) -> Path:
         return self.homology / "segments"
 
-    def write(self, kind: str, encoded: Encoded) -> Segment:
+    def write(self, kind: str, encoded: Encoded, covers: Rectangles | None = None) -> Segment:
         # A name is never used twice, so one writer's clean-up cannot hit another's new file.
         name = f"{kind}-{uuid.uuid4().hex}.parquet"
         with atomic(self.folder / name) as draft:
             draft.write_bytes(encoded.content)
-        return Segment(name, encoded.rows, hashlib.sha256(encoded.content).hexdigest())
+        checksum, footer = (
+            hashlib.sha256(encoded.content),
+            _footer(pa.BufferReader(encoded.content)),
+        )
+        return Segment(name, encoded.rows, checksum.hexdigest(), footer, covers or [])
+
+    def fault(self, segment: Segment) -> str:
+        """Empty if there is none."""
+        try:
+            return "" if sha256_of(self.folder / segment.file) == segment.sha256 else MISMATCH
+        except FileNotFoundError:
+            return MISSING
 
     def read(self, segment: Segment, columns: list[str] | None = None) -> pa.Table:
         with self._reading(segment) as path:
             content = path.read_bytes()
             if hashlib.sha256(content).hexdigest() != segment.sha256:
-                raise ValueError("its checksum does not match")
+                raise ValueError(MISMATCH)
             return pq.ParquetFile(pa.BufferReader(content)).read(columns)
 
     def read_hits(self, segment: Segment, queries: np.ndarray, targets: np.ndarray) -> Hits:
         """The rows between flagged sequences. Only pages that may hold some are read."""
         found = []
-        with (
-            self._reading(segment) as path,
-            pq.ParquetFile(path, page_checksum_verification=True) as file,
-        ):
+        with self._reading(segment) as path, pa.OSFile(str(path)) as source:
+            # Pages have checksums, but the footer, whose ranges say what to skip, has none.
+            if _footer(source) != segment.footer and self.fault(segment):
+                raise ValueError(MISMATCH)
+            file = pq.ParquetFile(source, page_checksum_verification=True)
             for number in range(file.num_row_groups):
                 group = file.metadata.row_group(number)
                 if _may_hold(group.column(0), queries) and _may_hold(group.column(1), targets):
@@ -110,5 +124,7 @@ class Segments:
         path = self.folder / segment.file
         try:
             yield path
-        except (OSError, ValueError) as error:
-            raise damaged(path, self.homology, error) from error
+        except Exception as error:  # damage shows in many ways, and the checksum has the last word
+            if fault := self.fault(segment):
+                raise condemn(path, fault) from error
+            raise

@@ -4,13 +4,12 @@ import logging
 from dataclasses import asdict
 
 from kinloom.errors import StoreError
-from kinloom.homology.catalogue import Catalogue
-from kinloom.homology.genomes import load_genes, load_summary
+from kinloom.homology.genomes import claimed_content, load_genes
 from kinloom.homology.layout import Layout, Receipts
-from kinloom.homology.manifest import Manifest
+from kinloom.homology.mending import mended, missing_files
 from kinloom.homology.pairs import DATABASE_SIZE
 from kinloom.homology.runs import save_run
-from kinloom.homology.segments import encode_hits
+from kinloom.homology.segments import Segments, encode_hits
 from kinloom.homology.version import confirm_version
 from kinloom.homology.writer import Writer
 from kinloom.parallel.farm import Balance
@@ -31,18 +30,30 @@ class _Update:
         self.homology, self.keys = layout.homology(settings), keys
         version = confirm_version(self.homology, settings)
         layout.create()
-        manifest = Manifest.load(self.homology)
+        self.writer = Writer.take_over(self.homology)
+        manifest = self.writer.manifest
         manifest.tool_version, manifest.settings = version, asdict(settings)
-        self.writer = Writer(manifest)
-        self.catalogue = Catalogue(manifest)
+        self.catalogue = mended(manifest, layout, self._lost_files())
         for key in sorted(keys):
             # A table that was deleted and made again may differ, as after a Pyrodigal upgrade.
-            content = load_summary(layout.genes(key))["content"]
-            if manifest.contents.get(key) != content:
-                manifest.contents[key] = content
-                self.catalogue.add(key, load_genes(layout.genes(key)).table)
+            path = layout.genes(key)
+            if key not in manifest.contents or manifest.contents[key] != claimed_content(path):
+                genes = load_genes(path, ["gene_id", "protein"])
+                manifest.contents[key] = genes.summary["content"]
+                self.catalogue.add(key, genes.table)
         self.catalogue.save()
         self.wanted = self.catalogue.carried_by(map(self.catalogue.genome, keys))
+
+    def _lost_files(self) -> set[str]:
+        """Checks all that this job will read. Of large hit segments, it needs only the names."""
+        manifest, files = self.writer.manifest, Segments(self.homology)
+        read = (*manifest.proteins, *manifest.genomes.values(), *self.writer.small_segments())
+        lost = missing_files(manifest) | {each.file for each in read if files.fault(each)}
+        for file in sorted(lost):
+            log.warning("%s is damaged or missing; what it held is made again", files.folder / file)
+        if lost:
+            Receipts(self.homology).void()
+        return lost
 
     def plan(self, engine: Engine, block_residues: int | None) -> list[Block]:
         sequences = self.catalogue.sequences()

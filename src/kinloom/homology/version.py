@@ -14,7 +14,6 @@ def confirm_version(homology: Path, settings: SearchSettings) -> str:
     engine = settings.make_engine()
     installed = engine.version()
     manifest = Manifest.load(homology)
-    manifest.confirm_present()
     if manifest.ledger.queries_by_targets and installed != manifest.tool_version:
         residues = len(Catalogue(manifest).sequences().letters)
         seconds = core_seconds(homology, settings, residues**2 / (2 if engine.symmetric else 1))

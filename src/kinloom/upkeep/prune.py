@@ -1,0 +1,165 @@
+"""Dropping what no configured genome needs.
+
+Every step leaves a sound store, and a later prune finds whatever an interrupted one has left.
+"""
+
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow.compute as pc
+
+from kinloom.collection.project import Project
+from kinloom.errors import StoreError
+from kinloom.files import DRAFT, draft_beside
+from kinloom.homology.catalogue import Catalogue
+from kinloom.homology.genomes import load_genes
+from kinloom.homology.layout import Receipts
+from kinloom.homology.ledger import as_numbers
+from kinloom.homology.manifest import Manifest
+from kinloom.homology.seals import SET_ASIDE
+from kinloom.homology.segments import Segment, Segments
+from kinloom.homology.writer import Writer
+
+SNAKEMAKE_LOCKS = Path(".snakemake/locks")
+ASSEMBLY_WORK = Path("work/assembly")
+
+
+@dataclass(frozen=True)
+class Waste:
+    what: str
+    size: int  # bytes; estimated for rows within a segment
+    drop: Callable[[], None]
+
+
+def _size(path: Path) -> int:
+    return sum(file.lstat().st_size for file in (path, *path.rglob("*")) if not file.is_dir())
+
+
+def _remove(paths: Iterable[Path]) -> None:
+    for path in paths:
+        if path.is_dir() and not path.is_symlink():
+            # Half a folder must never lie under its real name.
+            shutil.rmtree(path if path.name.startswith(DRAFT) else path.rename(draft_beside(path)))
+        else:
+            path.unlink(missing_ok=True)
+
+
+def _files(what: str, paths: Iterable[Path]) -> Iterator[Waste]:
+    if paths := sorted(paths):
+        yield Waste(f"{what}: {len(paths):,}", sum(map(_size, paths)), partial(_remove, paths))
+
+
+class _Hits:
+    """One set of hits, cut down to the proteins of some genomes. Protein numbers stay."""
+
+    def __init__(self, project: Project, homology: Path) -> None:
+        self._manifest = manifest = Manifest.load(homology)
+        self._keys, self._segments = set(project.keys.values()), Segments(homology)
+        self._catalogue = Catalogue(manifest)
+        self.genomes = sorted(manifest.genomes.keys() - self._keys)
+        self._needed = self._needed_proteins(project)
+        self._lengths = self._catalogue.sequences().lengths
+        self._unneeded = (self._lengths > 0) & ~self._needed
+        everything = manifest.hits if not self._needed.all() else []
+        dead_rows = {segment: int((~self._live_rows(segment)).sum()) for segment in everything}
+        self._dead_rows = {segment: count for segment, count in dead_rows.items() if count}
+
+    def _needed_proteins(self, project: Project) -> np.ndarray:
+        """By the gene tables too: a genome that waits to be searched may share stored proteins."""
+        manifest = self._manifest
+        trial = Catalogue(manifest)
+        for key in self._keys:
+            genes = load_genes(project.layout.genes(key), ["gene_id", "protein"])
+            if manifest.contents.get(key) != genes.summary["content"]:
+                trial.add(f"{key} pending", genes.table)
+        listed = [name for key in self._keys for name in (key, f"{key} pending") if name in trial]
+        numbers = as_numbers(trial.carried_by(map(trial.genome, listed)))
+        return np.isin(np.arange(manifest.protein_count), numbers)
+
+    def _live_rows(self, segment: Segment) -> np.ndarray:
+        pairs = self._segments.read(segment, ["query", "target"])
+        return self._needed[pairs["query"].to_numpy()] & self._needed[pairs["target"].to_numpy()]
+
+    def waste(self) -> Iterator[Waste]:
+        def size(segment: Segment) -> int:
+            return _size(self._segments.folder / segment.file)
+
+        manifest, proteins = self._manifest, int(self._unneeded.sum())
+        files = self._segments.folder.glob("[!.]*.parquet")
+        if unlisted := {path.name for path in files} - manifest.files:
+            # Only a writer may remove them: a job that still runs may be about to list one.
+            total = sum(_size(self._segments.folder / file) for file in unlisted)
+            what = f"segments that {manifest.homology} does not list: {len(unlisted):,}"
+            yield Waste(what, total, self._sweep)
+        if self.genomes or proteins or self._dead_rows:
+            share = self._lengths[self._unneeded].sum() / max(1, self._lengths.sum())
+            total = round(share * sum(map(size, manifest.proteins)))
+            total += sum(size(manifest.genomes[key]) for key in self.genomes)
+            total += sum(size(each) * rows // each.rows for each, rows in self._dead_rows.items())
+            counts = (
+                f"genomes: {len(self.genomes):,}, proteins: {proteins:,}, "
+                f"hits: {sum(self._dead_rows.values()):,}"
+            )
+            yield Waste(f"from {manifest.homology}, {counts}", total, self._drop)
+
+    def _sweep(self) -> None:
+        Writer(self._manifest)
+
+    def _drop(self) -> None:
+        writer, catalogue = Writer(self._manifest), self._catalogue
+        receipts = Receipts(self._manifest.homology)
+        for genomes in receipts.read().values():
+            if not genomes <= self._keys and genomes & self._keys:
+                receipts.write(genomes & self._keys)
+        receipts.void(lambda genomes: not genomes <= self._keys)
+
+        # The proteins go before their hits: then no genome can come back to half of them.
+        for key in self.genomes:
+            catalogue.forget(key)
+        for position, column in enumerate(list(catalogue.protein_columns("protein"))):
+            numbers = catalogue.numbers_in(position)
+            if (unneeded := self._unneeded[numbers.start : numbers.stop]).any():
+                catalogue.rewrite(position, pc.if_else(unneeded, "", column).to_pylist())
+        catalogue.save()
+        for segment in self._dead_rows:
+            writer.replace([segment], self._segments.read(segment).filter(self._live_rows(segment)))
+        writer.publish_and_sweep()
+        writer.merge()
+
+
+def refuse_while_running() -> None:
+    if any(SNAKEMAKE_LOCKS.glob("*")):
+        raise StoreError(
+            "the workflow is running in this folder, so nothing was dropped. Let it finish; if it "
+            "was killed, run `snakemake --unlock` or `kinloom run --unlock` first."
+        )
+
+
+def unread_genomes(project: Project) -> list[str]:
+    """Until their genes are known, any stored protein may be one of theirs."""
+    return [name for name, genome in project.genomes.items() if not project.has_genes(genome)]
+
+
+def survey(project: Project, other_settings: bool) -> Iterator[Waste]:
+    """In the order in which to drop it: whole files first, to make room on a full disk."""
+    layout, keys = project.layout, set(project.keys.values())
+    assemblies = {genome.assembly_key for genome in project.genomes.values()}
+    others = [each for each in layout.homologies() if other_settings and each != project.homology]
+    kept = [each for each in layout.homologies() if each not in others]
+
+    yield from _files("drafts left by killed jobs", layout.root.rglob(f"{DRAFT}*"))
+    yield from _files("damaged files that were set aside", layout.root.rglob(f"*{SET_ASIDE}*"))
+    for homology in others:
+        yield Waste(f"all of {homology}", _size(homology), partial(_remove, [homology]))
+    yield from _files(
+        "unfinished assemblies", (f for f in ASSEMBLY_WORK.glob("*") if f.name not in assemblies)
+    )
+    yield from _files("assemblies", (f for f in layout.assemblies() if f.name not in assemblies))
+    yield from _files("gene tables", (f for f in layout.gene_tables() if f.stem not in keys))
+    if not unread_genomes(project):
+        for homology in kept:
+            yield from _Hits(project, homology).waste()

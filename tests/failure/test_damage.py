@@ -1,0 +1,233 @@
+"""Damage is never trusted, and only the damaged work is done again."""
+
+import json
+import random
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from kinloom.errors import DamageError, StoreError
+from kinloom.homology.catalogue import Catalogue
+from kinloom.homology.genomes import load_genes
+from kinloom.homology.layout import Layout, Receipts
+from kinloom.homology.ledger import Ledger, as_numbers
+from kinloom.homology.seals import confirm_folder, seal_folder, sealed_json
+from kinloom.homology.segments import Segments
+from kinloom.upkeep.inspection import inspect_before_run
+from kinloom.upkeep.verify import verify
+
+from support.programs import REPOSITORY, kinloom
+
+
+def flip(path, bit=None):
+    content = bytearray(path.read_bytes())
+    bit = 4 * len(content) if bit is None else bit
+    content[bit // 8] ^= 1 << bit % 8
+    path.write_bytes(content)
+
+
+def cut(path):
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+
+
+def found():
+    inspection, unmendable = verify(Layout())
+    assert unmendable == []
+    return [damage.path for damage in inspection.found]
+
+
+def pairs_in(manifest, segment):
+    proteins = [protein.decode() for protein in Catalogue(manifest).sequences()]
+    return sorted(
+        (proteins[query], proteins[target])
+        for targets, queries in Ledger.from_json(segment.covers).queries_by_targets.items()
+        for query in as_numbers(queries)
+        for target in as_numbers(targets)
+    )
+
+
+@pytest.fixture
+def grown(bench):
+    bench.run("g0")
+    bench.run("g0", "g1", "g2")
+    bench.expected = bench.hits()
+    return bench
+
+
+@pytest.mark.parametrize("harm", [flip, cut, Path.unlink])
+def test_a_lost_hit_segment_costs_only_its_own_pairs(grown, harm):
+    manifest = grown.manifest
+    segment = manifest.hits[1]
+    held = pairs_in(manifest, segment)
+    assert 0 < len(held) < len(grown.pairs("g0", "g1", "g2")) / 2
+    harm(Segments(manifest.homology).folder / segment.file)
+    assert grown.run() == held
+    assert (grown.hits(), found()) == (grown.expected, [])
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "genomes/*",
+        "homology/*/segments/proteins-*",
+        "homology/*/segments/genome-*",
+        "homology/*/manifests/*.json",
+        "homology/*/manifests/*.spare",
+        "homology/*/receipts/*",
+    ],
+)
+def test_other_damage_is_named_and_costs_no_search(grown, pattern):
+    for harm in (flip, cut):
+        path = min(each for each in Path("store").glob(pattern) if ".damaged" not in each.name)
+        harm(path)
+        assert found() == [path]
+        assert grown.run() == []
+        assert (grown.hits(), found()) == (grown.expected, [])
+
+
+@pytest.mark.parametrize("engine", ["command", "builtin"])
+def test_any_mix_of_damage_and_history_ends_as_an_unbroken_one(bench, engine):
+    bench.settings = bench.settings if engine == "command" else {}
+    names, rng = sorted(bench.proteomes), random.Random(engine)
+    bench.run(*names)
+    expected = bench.hits()
+    for _ in range(8):
+        files = [*Path("store/genomes").glob("*.parquet"), *Path("store").glob("*/*/segments/*")]
+        for path in rng.sample(sorted(files), 4):
+            rng.choice([flip, cut, Path.unlink])(path)
+        bench.run(*rng.sample(names, rng.randint(1, 4)))
+        assert bench.hits().items() <= expected.items()
+    bench.run(*names)
+    assert bench.hits() == expected
+
+
+def test_a_search_checks_what_it_reads_itself(grown):
+    for pattern in ("proteins-*", "genome-*"):
+        flip(min(Path("store").glob(f"homology/*/segments/{pattern}")))
+    grown.run(*grown.proteomes, inspect=False)
+    assert grown.expected.items() < grown.hits().items()
+    assert found() == []
+
+
+def test_a_reader_that_meets_damage_leaves_it_for_the_next_run(grown):
+    path = Segments(grown.project.homology).folder / grown.manifest.hits[0].file
+    flip(path, 8 * path.stat().st_size - 200)
+    with pytest.raises(DamageError, match=f"{path.name} is damaged.*Run the workflow again"):
+        grown.hits()
+    assert [damage.cause for damage in inspect_before_run(grown.project)] == ["it is missing"]
+
+
+def test_a_segment_restored_from_a_backup_costs_no_search(grown):
+    path = Segments(grown.project.homology).folder / grown.manifest.hits[0].file
+    backup = path.read_bytes()
+    cut(path)
+    assert found() == [path]
+    path.write_bytes(backup)
+    assert (grown.run(), grown.hits()) == ([], grown.expected)
+
+
+def test_no_flipped_bit_is_read_as_other_data(grown):
+    manifest, files = grown.manifest, Segments(grown.project.homology)
+    segment, everything = manifest.hits[0], np.ones(manifest.protein_count, bool)
+
+    def hits():
+        columns = files.read_hits(segment, everything, everything)
+        return {name: column.tolist() for name, column in columns.items()}
+
+    table = Layout().gene_tables()[0]
+    for path, read in ((files.folder / segment.file, hits), (table, lambda: load_genes(table))):
+        sound, expected, refused = path.read_bytes(), read(), 0
+        for bit in random.Random(0).sample(range(8 * len(sound)), 600):
+            flip(path, bit)
+            try:
+                assert read() == expected, bit
+            except DamageError:
+                refused += 1
+            path.write_bytes(sound)
+        assert refused > 400
+
+
+def test_receipts_and_segments_that_the_ledger_does_not_bear_out_are_refuted(grown):
+    manifest = grown.manifest
+    segment = manifest.hits[0]
+    manifest.ledger.subtract(Ledger.from_json(segment.covers))
+    manifest.publish()
+    assert Segments(manifest.homology).folder / segment.file in found()
+    assert (grown.run(), grown.hits()) == (pairs_in(manifest, segment), grown.expected)
+
+    manifest = grown.manifest
+    manifest.ledger.subtract(Ledger.from_json(manifest.hits.pop().covers))
+    manifest.publish()
+    assert list(Receipts(manifest.homology).read()) == found()
+    assert grown.run() != []
+    assert grown.hits() == grown.expected
+
+    one, other, _ = Layout().gene_tables()
+    shutil.copy(one, other)
+    assert list(Receipts(manifest.homology).read()) == found()
+
+    manifest = grown.manifest
+    manifest.ledger.add(1 << manifest.protein_count, 1)
+    manifest.publish()
+    assert "names proteins that do not exist" in str(verify(Layout())[1])
+
+
+@pytest.mark.parametrize("name", ["contigs.fa", "checksums.json"])
+@pytest.mark.parametrize("harm", [flip, cut])
+def test_a_damaged_assembly_is_set_aside_whole(bench, harm, name):
+    folder = Layout().assembly("a" * 24)
+    folder.mkdir(parents=True)
+    (folder / "contigs.fa").write_text(">c\nACGT\n")
+    seal_folder(folder)
+    (folder / "contigs.fa.fai").touch()
+    confirm_folder(folder)
+    harm(folder / name)
+    assert found() == [folder]
+    assert [path.name[:33] for path in folder.parent.iterdir()] == [f"{folder.name}.damaged-"]
+
+
+def test_a_store_of_format_1_is_sound(bench):
+    shutil.copytree(REPOSITORY / "tests/data/format1", ".", dirs_exist_ok=True)
+    assert found() == []
+    table = Layout().gene_tables()[0]  # it has no seal
+    flip(table, 8 * 60)
+    assert found() == [table]
+
+
+def test_segments_that_do_not_say_what_they_cover_are_all_searched_again(grown):
+    manifest = grown.manifest
+    (path,) = manifest.homology.glob("manifests/*.json")
+    stored = json.loads(path.read_bytes())
+    del stored["details"], stored["checksum"]
+    path.with_suffix(".spare").unlink()
+    path.write_text(sealed_json(stored))
+    flip(Segments(manifest.homology).folder / manifest.hits[0].file)
+    assert (grown.run(), grown.hits()) == (sorted(grown.pairs("g0", "g1", "g2")), grown.expected)
+
+
+def test_the_command_names_damage_and_leaves_a_newer_store_untouched(grown):
+    assert "no damage" in kinloom("verify").stdout
+    path = min(Path("store").glob("homology/*/segments/hits-*"))
+    flip(path)
+
+    Path("store/format").write_text("2\n")
+    before = sorted(Path("store").rglob("*"))
+    for command in (["verify"], ["prune", "--yes"]):
+        assert "Upgrade Kinloom" in kinloom(*command, check=False).stderr
+    assert sorted(Path("store").rglob("*")) == before
+
+    Path("store/format").write_text("1\n")
+    failed = kinloom("verify", check=False)
+    assert failed.returncode == 1
+    assert failed.stdout.startswith(f"{path} is damaged: its checksum does not match. Its pairs")
+
+
+def test_a_store_without_any_manifest_is_not_started_over_unasked(grown):
+    files = sorted(grown.project.homology.glob("segments/*"))
+    for path in grown.project.homology.glob("manifests/*"):
+        cut(path)
+    with pytest.raises(StoreError, match="no copy of the manifest can be read"):
+        grown.run()
+    assert sorted(grown.project.homology.glob("segments/*")) == files
