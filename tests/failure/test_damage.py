@@ -9,16 +9,16 @@ import numpy as np
 import pytest
 
 from kinloom.errors import DamageError, StoreError
-from kinloom.homology.catalogue import Catalogue
 from kinloom.homology.genomes import load_genes
 from kinloom.homology.layout import Layout, Receipts
-from kinloom.homology.ledger import Ledger, as_numbers
+from kinloom.homology.ledger import Ledger
 from kinloom.homology.seals import confirm_folder, seal_folder, sealed_json
 from kinloom.homology.segments import Segments
 from kinloom.upkeep.inspection import inspect_before_run
 from kinloom.upkeep.verify import verify
 
 from support.programs import REPOSITORY, kinloom
+from support.projects import pairs_of_ledger
 
 
 def flip(path, bit=None):
@@ -39,13 +39,7 @@ def found():
 
 
 def pairs_in(manifest, segment):
-    proteins = [protein.decode() for protein in Catalogue(manifest).sequences()]
-    return sorted(
-        (proteins[query], proteins[target])
-        for targets, queries in Ledger.from_json(segment.covers).queries_by_targets.items()
-        for query in as_numbers(queries)
-        for target in as_numbers(targets)
-    )
+    return sorted(pairs_of_ledger(manifest, Ledger.from_json(segment.covers)))
 
 
 @pytest.fixture

@@ -8,6 +8,10 @@ from pathlib import Path
 
 import yaml
 
+from kinloom.homology.catalogue import Catalogue
+from kinloom.homology.ledger import as_numbers
+from kinloom.homology.manifest import Manifest
+
 from support.programs import REPOSITORY, kinloom, run
 
 
@@ -34,6 +38,21 @@ class Matcher:
 def all_pairs(proteomes):
     proteins = {protein for proteome in proteomes for protein in proteome.values()}
     return {(query, target) for query in proteins for target in proteins}
+
+
+def pairs_of_ledger(manifest, ledger):
+    proteins = [protein.decode() for protein in Catalogue(manifest).sequences()]
+    return {
+        (proteins[query], proteins[target])
+        for targets, queries in ledger.queries_by_targets.items()
+        for query in as_numbers(queries)
+        for target in as_numbers(targets)
+    }
+
+
+def committed_pairs(project_folder):
+    manifests = map(Manifest.load, project_folder.glob("store/homology/*"))
+    return {pair for each in manifests for pair in pairs_of_ledger(each, each.ledger)}
 
 
 class Checkout:
