@@ -12,6 +12,7 @@ LAYERS = [
     {"genes", "graph"},
     {"search", "assembly"},
     {"homology"},
+    {"orthology"},
     {"collection"},
     {"upkeep"},
     {"steps"},

@@ -3,18 +3,23 @@
 import csv
 from collections.abc import Iterable, Sequence
 from io import TextIOWrapper
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def _as_text(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
+    """A sign alone, such as a strand, is no formula."""
+    is_formula = isinstance(cell, str) and cell.startswith(FORMULA_STARTS) and len(cell) > 1
+    return f"'{cell}" if is_formula else cell
 
 
-def write_table(file: BinaryIO, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+def write_table(
+    file: BinaryIO, columns: Sequence[object], rows: Iterable[Iterable[object]], **dialect: Any
+) -> None:
+    """`dialect` is the csv module's, for another program's layout."""
     text = TextIOWrapper(file, "utf-8", newline="")
-    table = csv.writer(text, delimiter="\t", lineterminator="\n")
+    table = csv.writer(text, **{"delimiter": "\t", "lineterminator": "\n", **dialect})
     table.writerow(columns)
     table.writerows(map(_as_text, row) for row in rows)
     text.detach()

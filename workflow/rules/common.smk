@@ -11,6 +11,7 @@ from kinloom.collection import DEFAULT_CONFIG
 from kinloom.collection.project import Project
 from kinloom.errors import KinloomError
 from kinloom.homology.runs import core_seconds
+from kinloom.orthology.request import RESULT_FILES as ORTHOLOGY_FILES
 from kinloom.steps.snapshot import save_plan, saved_plan
 from kinloom.steps.targets import ASSEMBLY_FILES, GENE_FILES, Targets, one_of
 
@@ -19,6 +20,7 @@ MPIEXEC = Path(sys.executable).with_name("mpiexec")
 ENVIRONMENT = "../../envs/kinloom.yaml"
 # More than any machine has; Snakemake lowers it to --cores.
 ALL_CORES = 1024
+ORTHOLOGY_THREADS = 4
 
 
 def open_project():
@@ -35,8 +37,7 @@ def plan():
     except KinloomError as error:
         logger.error(f"kinloom: {error}")
         sys.exit(error.exit_code)
-    if planned.to_search:  # otherwise only local rules are left
-        save_plan(planned)
+    save_plan(planned)
     return planned
 
 
@@ -104,6 +105,10 @@ def genes_size(wildcards):
 
 def collection_size(wildcards):
     return megabytes(targets.gene_tables)
+
+
+def subset_size(wildcards):
+    return megabytes(map(project.layout.genes, targets.requests[wildcards.subset].genomes.values()))
 
 
 def search_minutes(wildcards, attempt):

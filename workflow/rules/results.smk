@@ -63,6 +63,7 @@ rule verdict:
     input:
         rules.overview.output,
         str(targets.receipt),
+        expand(rules.orthogroups.output, subset=sorted(targets.requests)),
     output:
         touch("work/none_rejected"),
     log:

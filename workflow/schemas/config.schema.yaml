@@ -99,12 +99,24 @@ properties:
     additionalProperties:
       type: object
       additionalProperties: false
-      required: [genomes]
       properties:
         genomes:
           type: array
           minItems: 1
           uniqueItems: true
           items: {type: string}
+        column:
+          description: Of the sample sheet. Without `value`, each value in it makes a subset.
+          type: string
+        value:
+          description: What the subset's genomes have in `column`, or a list of such.
+          type: [string, array]
+          minItems: 1
+          items: {type: string}
         method:
           enum: [species, strains, rbh, components]
+        identity:
+          description: Hits under this percentage are not used; 70 for `strains`, otherwise 0.
+          type: number
+          minimum: 0
+          maximum: 100

@@ -53,12 +53,10 @@ def _network(
     from kinloom.homology.network import Network, Thresholds
 
     project = Project(files or [DEFAULT_CONFIG])
-    subsets, stored = project.collection.subsets, project.collection.search.evalue
-    if subset not in subsets:
-        raise UsageError(f"the config has no subset `{subset}`; it has {', '.join(subsets)}.")
+    genomes, stored = project.collection.subset(subset).genomes, project.collection.search.evalue
     if evalue is not None and evalue > stored:
         raise UsageError(f"the store holds hits up to an E-value of {stored}; give that or less.")
-    keys = project.searched_keys(subsets[subset].genomes)
+    keys = project.searched_keys(genomes)
     thresholds = Thresholds(stored if evalue is None else evalue, identity, coverage)
     return Network(project.layout, Manifest.load(project.homology), keys, thresholds)
 

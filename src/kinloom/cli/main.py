@@ -11,7 +11,19 @@ from typing import NoReturn
 
 import typer
 
-from kinloom.cli import assemble, doctor, graph, hits, plan, prune, run, search, step, verify
+from kinloom.cli import (
+    assemble,
+    doctor,
+    graph,
+    hits,
+    orthology,
+    plan,
+    prune,
+    run,
+    search,
+    step,
+    verify,
+)
 from kinloom.errors import KinloomError
 
 app = typer.Typer(
@@ -33,6 +45,8 @@ for command in (plan.plan, hits.hits, assemble.assemble, search.search, doctor.d
     app.command()(command)
 app.command()(verify.verify)
 app.command()(prune.prune)
+for question in (orthology.group, orthology.compare, orthology.orthologues, orthology.alignments):
+    app.command()(question)
 app.add_typer(graph.app, name="graph")
 app.add_typer(step.app, name="step", hidden=True)
 

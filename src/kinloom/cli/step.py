@@ -71,6 +71,21 @@ def search(
 
 
 @app.command()
+def subset(subsets: list[str]) -> None:
+    from kinloom.homology.layout import Layout
+    from kinloom.orthology.request import Request
+
+    Request.from_json(sys.stdin.read()).save(Layout(), subsets)
+
+
+@app.command()
+def orthogroups(request: Path, threads: int = 1) -> None:
+    from kinloom.steps.orthology import publish_orthogroups
+
+    publish_orthogroups(request, threads)
+
+
+@app.command()
 def publish(listing: str) -> None:
     from kinloom.steps.publish import publish_genome
 

@@ -10,7 +10,8 @@ from typing import Any, Literal
 from kinloom.collection import schema
 from kinloom.collection.genome import SEQUENCE_KEYS, Genome
 from kinloom.collection.problems import KeyPath, Problems, suggest
-from kinloom.collection.sheet import read_sheet
+from kinloom.collection.sheet import Columns, read_sheet
+from kinloom.collection.subsets import Subset, read_subsets
 from kinloom.collection.yaml_file import read_yaml
 from kinloom.errors import UsageError
 from kinloom.search.settings import SearchSettings
@@ -21,18 +22,18 @@ _SECOND_MATE = re.compile(r"(?<=[._])(R?)2(?=(_\d+)?\.f(ast)?q)")
 
 
 @dataclass(frozen=True)
-class Subset:
-    genomes: list[str]
-    method: str = "species"
-
-
-@dataclass(frozen=True)
 class Collection:
     genomes: dict[str, Genome]
     subsets: dict[str, Subset]
     search: SearchSettings
     balance: Literal["dynamic", "static"]
     block_residues: int | None
+
+    def subset(self, name: str) -> Subset:
+        if name not in self.subsets:
+            hint = suggest(name, self.subsets) or f" It has {', '.join(list(self.subsets)[:20])}."
+            raise UsageError(f"the config has no subset `{name}`.{hint}")
+        return self.subsets[name]
 
 
 def _merged(base: Any, override: Any) -> Any:
@@ -79,19 +80,6 @@ def _check_files(genome: Genome, problems: Problems) -> None:
             problems.add(path, f"{mate} and {file} look like mates. List them as a pair: [[a, b]].")
 
 
-def _read_subsets(config: dict[str, Any], problems: Problems) -> dict[str, Subset]:
-    names = config["genomes"]
-    subsets = {name: Subset(**entry) for name, entry in config["subsets"].items()}
-    for name, subset in subsets.items():
-        if name == "all":
-            problems.add(("subsets", name), "`all` is always every genome. Choose another name.")
-        for member in subset.genomes:
-            if member not in names:
-                hint = suggest(member, map(str, names))
-                problems.add(("subsets", name, "genomes"), f"there is no genome `{member}`.{hint}")
-    return {"all": Subset(list(names)), **subsets}
-
-
 def load_collection(files: Sequence[Path], overrides: Mapping[str, Any]) -> Collection:
     """Later files, and then `overrides`, win key by key. Every mistake is reported at once."""
     problems = Problems()
@@ -99,9 +87,10 @@ def load_collection(files: Sequence[Path], overrides: Mapping[str, Any]) -> Coll
     for layer in (*(read_yaml(file, problems) for file in files), overrides):
         config = _merged(config, layer)
     config["genomes"] = config.get("genomes") or {}
+    columns: Columns = {}
     if isinstance(config.get("samples"), str) and isinstance(config["genomes"], dict):
         config["genomes"] = dict(config["genomes"])
-        read_sheet(Path(config["samples"]).expanduser(), config["genomes"], problems)
+        columns = read_sheet(Path(config["samples"]).expanduser(), config["genomes"], problems)
     if not config["genomes"]:
         problems.add(
             (), "there are no genomes. List them under `genomes`, or in a `samples` sheet."
@@ -115,7 +104,7 @@ def load_collection(files: Sequence[Path], overrides: Mapping[str, Any]) -> Coll
     if at_fault & {("genomes",), ("subsets",)}:
         problems.raise_any()
     _check_names("genomes", list(config["genomes"]), problems)
-    _check_names("subsets", list(config.setdefault("subsets", {})), problems)
+    config.setdefault("subsets", {})
 
     genomes = {}
     defaults = {} if ("defaults",) in broken else config.get("defaults", {})
@@ -124,7 +113,8 @@ def load_collection(files: Sequence[Path], overrides: Mapping[str, Any]) -> Coll
             with problems.at("genomes", name):
                 genomes[name] = Genome.from_entry(name, defaults | entry)
                 _check_files(genomes[name], problems)
-    subsets = {} if ("subsets",) in broken else _read_subsets(config, problems)
+    subsets = {} if ("subsets",) in broken else read_subsets(config, columns, problems)
+    _check_names("subsets", list(subsets | config["subsets"]), problems)
     homology = {} if ("homology",) in broken else config.get("homology", {})
     balance, block_residues = (
         homology.pop("balance", "dynamic"),

@@ -16,6 +16,7 @@ from kinloom.collection.genome import Keyed
 from kinloom.collection.problems import suggest
 from kinloom.errors import StoreError, UsageError
 from kinloom.homology.layout import Layout, Receipts
+from kinloom.orthology.request import Request
 
 MOST_NAMED = 20
 
@@ -74,6 +75,17 @@ class Project:
                 "and settings. Run the workflow first."
             )
         return {name: genome.key for name, genome in genomes.items()}
+
+    def request(self, subset: str) -> Request:
+        chosen = self.collection.subset(subset)
+        keys = {name: self.keys[name] for name in chosen.genomes}
+        return Request(subset, keys, chosen.settings, self.collection.search)
+
+    def searched_request(self, subset: str) -> Request:
+        """Looks at the files of that subset's genomes only."""
+        chosen = self.collection.subset(subset)
+        keys = self.searched_keys(chosen.genomes)
+        return Request(subset, keys, chosen.settings, self.collection.search)
 
     @cached_property
     def _by_receipts(self) -> dict[frozenset[Path], list[str]]:

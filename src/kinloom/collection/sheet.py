@@ -15,6 +15,17 @@ from kinloom.errors import UsageError
 MATE_COLUMNS = ("reads_1", "reads_2")
 # Other columns are the user's own notes, unless they come this close to one of ours.
 TYPO_SIMILARITY = 0.85
+# As R and many people write an empty cell. A genome may still have such a name.
+NO_VALUE = ("na", "n/a")
+MOST_LINES = 200_000
+LONGEST_LINE = 100_000
+
+
+Columns = dict[str, dict[str, str]]  # each column's filled cells, by genome
+
+
+def column_key(heading: str) -> str:
+    return re.sub(r"[\s-]+", "_", heading.strip().lower())
 
 
 def _rows(file: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
@@ -28,16 +39,21 @@ def _rows(file: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str
         raise UsageError(f"{file}, line {reader.line_num}: {error}. Check its quotes.") from error
 
 
-def _table(file: Path) -> tuple[int, list[str], list[tuple[int, list[str]]]]:
+def _table(file: Path) -> tuple[int, list[str], Iterator[tuple[int, list[str]]]]:
     """The header is the first row with a `name` cell, and shows the delimiter."""
     text = read_text(file)
+    if text.count("\n") > MOST_LINES or max(map(len, text.split("\n"))) > LONGEST_LINE:
+        raise UsageError(
+            f"{file} is over the limit of {MOST_LINES:,} lines or {LONGEST_LINE:,} characters a "
+            "line; is it the right file?"
+        )
     found = re.search(r'^(?!#)(?:.*([\t,;]))?[ "]*name[ "]*(?:([\t,;])|$)', text, re.I | re.M)
     if found:
         rows = _rows(file, text, found[2] or found[1] or "\t")
         for line, cells in rows:
-            header = [re.sub(r"[\s-]+", "_", cell.lower()) for cell in cells]
+            header = list(map(column_key, cells))
             if "name" in header and not cells[0].startswith("#"):
-                return line, header, list(rows)
+                return line, header, rows
     raise UsageError(
         f"{file} has no header with a `name` column. Add one, and part the columns with tabs, "
         "commas or semicolons."
@@ -48,7 +64,7 @@ def _split(cell: str, separator: str) -> list[str]:
     return [part.strip() for part in cell.split(separator) if part.strip()]
 
 
-def read_sheet(file: Path, genomes: dict[str, Any], problems: Problems) -> None:
+def read_sheet(file: Path, genomes: dict[str, Any], problems: Problems) -> Columns:
     """Add the sheet's rows to `genomes`."""
     header_line, header, rows = _table(file)
     known = ["name", *genome_keys(), *MATE_COLUMNS]
@@ -59,11 +75,13 @@ def read_sheet(file: Path, genomes: dict[str, Any], problems: Problems) -> None:
         elif column not in known and (hint := suggest(column, known, TYPO_SIMILARITY)):
             problems.found.append(f"{complaint} is unknown.{hint} If not, name it less alike.")
 
+    columns: Columns = {column: {} for column in header if header.count(column) == 1}
     for line, cells in rows:
         place = f"{file}, line {line}"
         given = zip(header, cells, strict=False)
         entry: dict[str, Any] = {key: cell for key, cell in given if cell and key in known}
         name = entry.pop("name", "")
+        entry = {key: cell for key, cell in entry.items() if cell.lower() not in NO_VALUE}
         first, second = (_split(entry.pop(column, ""), ";") for column in MATE_COLUMNS)
         if cells[0].startswith("#"):
             if name and header[0] not in known:
@@ -86,3 +104,7 @@ def read_sheet(file: Path, genomes: dict[str, Any], problems: Problems) -> None:
             lanes += [[path, *second[lane : lane + 1]] for lane, path in enumerate(first)]
             genomes[name] = entry | ({"reads": lanes} if lanes else {})
             problems.places["genomes", name] = place
+            for column, cell in zip(header, cells, strict=False):
+                if cell and column in columns:
+                    columns[column][name] = cell
+    return columns

@@ -6,7 +6,7 @@ from kinloom.kernels.jit import inline, kernel
 
 
 @inline
-def _root(parents: np.ndarray, vertex: int) -> int:
+def root_of(parents: np.ndarray, vertex: int) -> int:
     while parents[vertex] != vertex:
         parents[vertex] = parents[parents[vertex]]
         vertex = parents[vertex]
@@ -16,7 +16,7 @@ def _root(parents: np.ndarray, vertex: int) -> int:
 @kernel
 def _unite(sources: np.ndarray, targets: np.ndarray, parents: np.ndarray) -> None:
     for edge in range(len(sources)):
-        one, other = _root(parents, sources[edge]), _root(parents, targets[edge])
+        one, other = root_of(parents, sources[edge]), root_of(parents, targets[edge])
         parents[max(one, other)] = min(one, other)
     for vertex in range(len(parents)):
         parents[vertex] = parents[parents[vertex]]  # parents are lower, so already final

@@ -3,6 +3,7 @@
 import csv
 import json
 import shutil
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from kinloom.files import atomic
 from kinloom.genes.export import write_gff3, write_proteins
 from kinloom.homology.genomes import load_genes
 from kinloom.homology.layout import Layout
+from kinloom.orthology import request
 from kinloom.steps.targets import ASSEMBLY_FILES, GENE_FILES
 from kinloom.tables import write_table
 
@@ -66,21 +68,26 @@ def _overview_row(
     return [name, status, kind, *counts, ",".join(subsets), notes]
 
 
-def _withdraw_others(names: set[str]) -> None:
-    """Remove the files of genomes that have left the config, but none that the user added."""
-    for summary in RESULTS.glob("genomes/*/genome.json"):
+def _withdraw_others(parent: Path, files: Sequence[str], names: set[str]) -> None:
+    """Remove the files of what has left the config, but none that the user added.
+
+    The last of `files` tells a folder of ours.
+    """
+    for summary in list(parent.glob(f"*/{files[-1]}")):
         if summary.parent.name not in names:
-            for file in (*ASSEMBLY_FILES, *GENE_FILES):
-                summary.with_name(file).unlink(missing_ok=True)
-            with suppress(OSError):
-                summary.parent.rmdir()
+            for path in map(summary.parent.joinpath, files):
+                path.unlink(missing_ok=True)
+                with suppress(OSError):
+                    path.parent.rmdir()
 
 
 def write_overview(genomes: list[list[Any]], marker: Path) -> None:
     """`marker` is named after the content of the table, which tells Snakemake when it is stale."""
     for outdated in marker.parent.glob("*"):
         outdated.unlink()
-    _withdraw_others({name for name, *_ in genomes})
+    names, subsets = {row[0] for row in genomes}, {name for row in genomes for name in row[-1]}
+    _withdraw_others(RESULTS / "genomes", (*ASSEMBLY_FILES, *GENE_FILES), names)
+    _withdraw_others(request.RESULTS, request.RESULT_FILES, subsets)
     with atomic(OVERVIEW) as draft, draft.open("wb") as file:
         write_table(file, COLUMNS, (_overview_row(*genome) for genome in genomes))
     marker.parent.mkdir(parents=True, exist_ok=True)

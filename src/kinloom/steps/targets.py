@@ -53,10 +53,24 @@ class Targets:
             for stage in STAGES
         }
 
+        self.requests = {name: project.request(name) for name in project.collection.subsets}
+        self.to_request = [
+            name
+            for name, request in self.requests.items()
+            if not request.path(layout).exists()
+            or not (done or project.receipt_for([project.genomes[one] for one in request.genomes]))
+        ]
+
     def lacking(self) -> list[str]:
         layout = self.project.layout
         paths = *map(layout.assembly, self.to_assemble), *map(layout.genes, self.to_read)
-        return list(map(str, paths))
+        return [*map(str, paths), *map(self.request_path, self.to_request)]
+
+    def request_path(self, subset: str) -> str:
+        return str(self.requests[subset].path(self.project.layout))
+
+    def pending_search(self) -> list[str]:
+        return [str(self.receipt)] if self.to_search else []
 
     def given_files(self, key: str) -> list[str]:
         return list(map(str, self.to_read[key].genome.files.values()))

@@ -1,0 +1,115 @@
+"""OrthoFinder's tables and statistics, and CAFE's counts."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from kinloom.orthology.exports.cells import Cells, save_table, save_text
+from kinloom.orthology.groups import Orthogroups
+
+GROUPS_PER_BLOCK = 4096
+
+_save = partial(save_table, lineterminator="\r\n")
+
+
+def _percent(part: int, whole: int) -> str:
+    return f"{100 * part / max(whole, 1):.1f}"
+
+
+def _half_way(sizes: np.ndarray) -> tuple[int, int]:
+    """The size and the rank of the group at which the largest ones hold half of the genes."""
+    descending = np.sort(sizes)[::-1]
+    rank = int(np.searchsorted(np.cumsum(descending), sizes.sum() / 2))
+    return (descending[rank], rank + 1) if len(sizes) else (0, 0)
+
+
+def _gene_counts(genes: int, assigned: int) -> dict[str, object]:
+    return {
+        "Number of genes": genes,
+        "Number of genes in orthogroups": assigned,
+        "Number of unassigned genes": genes - assigned,
+        "Percentage of genes in orthogroups": _percent(assigned, genes),
+        "Percentage of unassigned genes": _percent(genes - assigned, genes),
+    }
+
+
+def _specific_counts(genes: int, specific_groups: int, specific_genes: int) -> dict[str, object]:
+    return {
+        "Number of species-specific orthogroups": specific_groups,
+        "Number of genes in species-specific orthogroups": specific_genes,
+        "Percentage of genes in species-specific orthogroups": _percent(specific_genes, genes),
+    }
+
+
+def _write_statistics(groups: Orthogroups, folder: Path) -> None:
+    carriers, is_group = groups.carriers, groups.sizes > 1
+    is_specific = is_group & (carriers.counts == 1)
+    sizes, genes = groups.sizes[is_group], len(groups.group_of_gene)
+    (g50, o50), (g50_of_all, o50_of_all) = _half_way(sizes), _half_way(groups.sizes)
+    is_everywhere = is_group & (carriers.counts == len(groups.names))
+    overall = {
+        **_gene_counts(genes, sizes.sum()),
+        "Number of orthogroups": len(sizes),
+        **_specific_counts(genes, is_specific.sum(), groups.sizes[is_specific].sum()),
+        "Mean orthogroup size": f"{sizes.sum() / max(len(sizes), 1):.1f}",
+        "Median orthogroup size": f"{np.median(sizes) if len(sizes) else 0:.1f}",
+        "G50 (assigned genes)": g50,
+        "G50 (all genes)": g50_of_all,
+        "O50 (assigned genes)": o50,
+        "O50 (all genes)": o50_of_all,
+        "Number of orthogroups with all species present": is_everywhere.sum(),
+        "Number of single-copy orthogroups": (is_group & groups.is_single_copy).sum(),
+    }
+    first_row = "Number of species", len(groups.names)
+    _save(folder / "Statistics_Overall.tsv", first_row, overall.items())
+
+    columns = [
+        {
+            **_gene_counts(own_genes, assigned),
+            "Number of orthogroups containing species": containing,
+            "Percentage of orthogroups containing species": _percent(containing, len(sizes)),
+            **_specific_counts(own_genes, specific, specific_genes),
+        }
+        for own_genes, assigned, containing, specific, specific_genes in zip(
+            np.diff(groups.starts),
+            carriers.per_genome(is_group, groups.copies),
+            carriers.per_genome(is_group),
+            carriers.per_genome(is_specific),
+            carriers.per_genome(is_specific, groups.copies),
+            strict=True,
+        )
+    ]
+    rows = ([key, *(column[key] for column in columns)] for key in columns[0])
+    _save(folder / "Statistics_PerSpecies.tsv", ["", *groups.names], rows)
+
+    shared, real = np.zeros((len(groups.names),) * 2, np.int64), np.flatnonzero(is_group)
+    for start in range(0, len(real), GROUPS_PER_BLOCK):
+        present = carriers.table(real[start : start + GROUPS_PER_BLOCK]).astype(np.float32)
+        shared += (present.T @ present).astype(np.int64)
+    rows = ([name, *row] for name, row in zip(groups.names, shared.tolist(), strict=True))
+    _save(folder / "Orthogroups_SpeciesOverlaps.tsv", ["", *groups.names], rows)
+
+
+def write_orthofinder(groups: Orthogroups, cells: Cells, folder: Path) -> None:
+    labels, header = groups.labels, ["Orthogroup", *groups.names]
+    real, alone = np.flatnonzero(groups.sizes > 1), np.flatnonzero(groups.sizes == 1)
+    ids = cells.ids_by_genome(", ")
+    for file, chosen in (("Orthogroups.tsv", real), ("Orthogroups_UnassignedGenes.tsv", alone)):
+        _save(
+            folder / file, header, ([labels[at], *row] for at, row in cells.rows(chosen, ids, ""))
+        )
+    counts = cells.rows(real, groups.copies, 0)
+    rows = ([labels[at], *row, groups.sizes[at]] for at, row in counts)
+    _save(folder / "Orthogroups.GeneCount.tsv", [*header, "Total"], rows)
+    members = zip(labels, cells.ids_by_group(" "), strict=True)
+    save_text(folder / "Orthogroups.txt", (f"{label}: {genes}" for label, genes in members))
+    single = (labels[at] for at in real[groups.is_single_copy[real]])
+    save_text(folder / "Orthogroups_SingleCopyOrthologues.txt", single)
+    _write_statistics(groups, folder / "Comparative_Genomics_Statistics")
+
+
+def write_cafe(groups: Orthogroups, cells: Cells, folder: Path) -> None:
+    counts = cells.rows(np.flatnonzero(groups.sizes > 1), groups.copies, 0)
+    rows = ([groups.products[at] or "(null)", groups.labels[at], *row] for at, row in counts)
+    save_table(folder / "cafe_counts.tsv", ["Desc", "Family ID", *groups.names], rows)

@@ -1,0 +1,92 @@
+"""Roary's presence and absence tables, as Scoary and Phandango read them."""
+
+import csv
+from pathlib import Path
+
+import numpy as np
+
+from kinloom.homology.catalogue import Catalogue
+from kinloom.orthology.exports.cells import Cells, save_table, save_text
+from kinloom.orthology.genes import positions_of
+from kinloom.orthology.groups import CLASSES, Orthogroups
+
+COLUMNS = (
+    "Gene",
+    "Non-unique Gene name",
+    "Annotation",
+    "No. isolates",
+    "No. sequences",
+    "Avg sequences per isolate",
+    "Genome Fragment",
+    "Order within Fragment",
+    "Accessory Fragment",
+    "Accessory Order with Fragment",
+    "QC",
+    "Min group size nuc",
+    "Max group size nuc",
+    "Avg group size nuc",
+)
+
+
+def _places(groups: Orthogroups, chosen: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """The contig that a group is first seen on, in that `order` of genes, and its rank there."""
+    genes = order[chosen[groups.group_of_gene[order]]]
+    genes = genes[np.sort(np.unique(groups.group_of_gene[genes], return_index=True)[1])]
+    contigs = zip(groups.genome_of_gene[genes], groups.genes["contig"].take(genes), strict=True)
+    places = np.full((len(chosen), 2), "", object)
+    fragment, step, last = 0, 0, None
+    for group, contig in zip(groups.group_of_gene[genes], contigs, strict=True):
+        fragment, step = (fragment, step + 1) if contig == last else (fragment + 1, 1)
+        places[group], last = (fragment, step), contig
+    return places
+
+
+def _nucleotides(groups: Orthogroups) -> np.ndarray:
+    """The least, greatest and mean length of each group's genes, with the stop codon."""
+    catalogue = Catalogue(groups.subject.manifest)
+    residues = np.concatenate([catalogue.genome(key)["length"].to_numpy() for key in groups.keys])
+    lengths = 3 * residues[np.argsort(groups.group_of_gene, kind="stable")].astype(np.int64) + 3
+    starts = np.cumsum(groups.sizes) - groups.sizes
+    least, most, total = (how.reduceat(lengths, starts) for how in (np.minimum, np.maximum, np.add))
+    return np.column_stack([least, most, total // groups.sizes])
+
+
+def write_roary(groups: Orthogroups, cells: Cells, folder: Path) -> None:
+    isolates, is_core = groups.carriers.counts, groups.classes == "core"
+    commonest_first = np.argsort(-isolates, kind="stable")
+    positions = positions_of(groups.genes)
+    along = np.lexsort((positions.start, positions.contig, groups.genome_of_gene))
+    places = np.hstack([_places(groups, chosen, along) for chosen in (isolates > 0, ~is_core)])
+    nucleotides = _nucleotides(groups)
+
+    def described(group: int) -> list[object]:
+        names = groups.labels[group], groups.gene_names[group], groups.products[group]
+        counts = isolates[group], groups.sizes[group]
+        average = f"{round(counts[1] / counts[0], 2):g}"
+        return [*names, *counts, average, *places[group], "", *nucleotides[group]]
+
+    ids = cells.ids_by_genome("\t")
+    for absent in ("0", "-"):  # as Scoary would read them
+        ids[ids == absent] = f"'{absent}"
+    save_table(
+        folder / "gene_presence_absence.csv",
+        [*COLUMNS, *groups.names],
+        ([*described(group), *row] for group, row in cells.rows(commonest_first, ids, "")),
+        delimiter=",",
+        quoting=csv.QUOTE_ALL,
+        lineterminator="\r\n",
+    )
+    present = cells.rows(commonest_first, np.ones_like(groups.copies), 0)
+    save_table(
+        folder / "gene_presence_absence.Rtab",
+        ["Gene", *groups.names],
+        ([groups.labels[group], *row] for group, row in present),
+        lineterminator="\r\n",
+    )
+    lines, upper = [], "<= 100"
+    for name, least in CLASSES.items():
+        count = (groups.classes == name).sum()
+        lines.append(f"{name.capitalize()} genes\t({least}% <= strains {upper}%)\t{count}")
+        upper = f"< {least}"
+    total = f"Total genes\t(0% <= strains <= 100%)\t{len(groups.labels)}"
+    save_text(folder / "summary_statistics.txt", [*lines, total])

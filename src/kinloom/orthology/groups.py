@@ -1,0 +1,133 @@
+"""A subset's labelled groups under the user's names: what exports and commands read."""
+
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kinloom.errors import DataError
+from kinloom.homology.layout import Layout
+from kinloom.kernels.radix import offsets_of, ragged_indices
+from kinloom.orthology.genes import as_numbers, read_columns
+from kinloom.orthology.labels import label_text
+from kinloom.orthology.members import Carriers, distinct, renumbered
+from kinloom.orthology.request import Request
+from kinloom.orthology.stored import Update
+from kinloom.orthology.subject import Subject
+from kinloom.search.hits import pack
+
+# The least percentage of the genomes that have a group, as in Roary.
+CLASSES = {"core": 99, "soft core": 95, "shell": 15, "cloud": 0}
+_SAYS_NOTHING = r"(?i)(hypothetical|uncharacteri[sz]ed|predicted) protein|unknown function$"
+
+
+class Orthogroups:
+    """Genomes are in the order of their names, and groups in that of their labels.
+
+    A gene that is unassigned has a group, and a label, of its own.
+    """
+
+    def __init__(self, subject: Subject, update: Update) -> None:
+        self.subject, self.update = subject, update
+        order = np.array(sorted(range(len(subject.names)), key=subject.names.__getitem__))
+        self.names = [subject.names[at] for at in order]
+        self.keys = [subject.keys[at] for at in order]
+        self.identity = update.identity[np.ix_(order, order)]
+        partition = update.partition
+        self.starts = offsets_of(np.diff(partition.starts)[order])
+        self.genome_of_gene = np.repeat(np.arange(len(order), dtype=np.int32), np.diff(self.starts))
+        labels = partition.groups[ragged_indices(partition.starts, order)]
+        self.labels = list(map(label_text, distinct(labels).tolist()))
+        self.group_of_gene = renumbered(labels)
+        self.sizes = np.bincount(self.group_of_gene)
+
+    @classmethod
+    def open(cls, layout: Layout, request: Request) -> "Orthogroups":
+        subject = Subject(layout, request)
+        if not subject.names:
+            raise DataError(
+                f"every genome of `{request.subset}` is rejected. See results/genomes.tsv."
+            )
+        return cls(subject, subject.stored())
+
+    def read(self, *columns: str) -> pa.Table:
+        """These columns of every gene."""
+        return read_columns(self.subject.layout, self.keys, list(columns))
+
+    def read_some(self, genes: np.ndarray, *columns: str) -> pa.Table:
+        """These columns of the given genes, in their order, reading only their genomes."""
+        order = np.argsort(genes)
+        bounds = np.searchsorted(genes[order], self.starts)
+        tables = [
+            read_columns(self.subject.layout, [self.keys[genome]], list(columns)).take(
+                genes[order[bounds[genome] : bounds[genome + 1]]] - self.starts[genome]
+            )
+            for genome in np.flatnonzero(np.diff(bounds)).tolist() or [0]
+        ]
+        return pa.concat_tables(tables).take(np.argsort(order)).select(columns)
+
+    @cached_property
+    def genes(self) -> pa.Table:
+        return self.read("gene_id", "name", "product", "contig", "start", "end", "strand")
+
+    @cached_property
+    def carriers(self) -> Carriers:
+        return Carriers.of(self.group_of_gene, self.genome_of_gene, len(self.names))
+
+    @cached_property
+    def copies(self) -> np.ndarray:
+        """The genes of a group in a genome, for each entry of `carriers`."""
+        return np.unique(pack(self.group_of_gene, self.genome_of_gene), return_counts=True)[1]
+
+    @cached_property
+    def is_single_copy(self) -> np.ndarray:
+        """One gene in every genome."""
+        return (self.carriers.counts == len(self.names)) & (self.sizes == len(self.names))
+
+    @cached_property
+    def classes(self) -> np.ndarray:
+        percentages = 100 * self.carriers.counts
+        reached = [percentages >= least * len(self.names) for least in CLASSES.values()]
+        return np.select(reached, list(CLASSES), "")
+
+    def _consensus(self, column: str) -> list[str]:
+        """The commonest text in each group, a telling one before any other."""
+        numbers, texts = as_numbers(self.genes[column])
+        known = numbers >= 0
+        pairs, votes = np.unique(
+            pack(self.group_of_gene[known], numbers[known]), return_counts=True
+        )
+        groups, numbers = pairs >> 32, pairs & 0xFFFFFFFF
+        is_vague = pc.match_substring_regex(texts, _SAYS_NOTHING).to_numpy(zero_copy_only=False)
+        order = np.lexsort((pc.rank(texts).to_numpy()[numbers], -votes, is_vague[numbers], groups))
+        best = order[np.diff(groups[order], prepend=-1) != 0]
+        chosen = np.full(len(self.labels), "", object)
+        chosen[groups[best]] = texts.take(numbers[best]).to_pylist()
+        return list(chosen)
+
+    @cached_property
+    def gene_names(self) -> list[str]:
+        return self._consensus("name")
+
+    @cached_property
+    def products(self) -> list[str]:
+        return self._consensus("product")
+
+    def long_table(self) -> pa.Table:
+        """A row for each gene."""
+        groups = self.group_of_gene
+
+        def repeated(texts: list[str], places: np.ndarray) -> pa.Array:
+            return pa.array([text or None for text in texts], pa.string()).take(places)
+
+        return pa.table(
+            {
+                "orthogroup": repeated(self.labels, groups),
+                "assigned": self.sizes[groups] > 1,
+                "class": repeated(self.classes.tolist(), groups),
+                "group_product": repeated(self.products, groups),
+                "genome": repeated(self.names, self.genome_of_gene),
+                **{name: self.genes[name] for name in self.genes.column_names if name != "genome"},
+            }
+        )

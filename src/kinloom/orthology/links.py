@@ -1,0 +1,92 @@
+"""One row for each pair of a subset's distinct proteins that has a hit, from one scan."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from kinloom.graph.components import components
+from kinloom.homology.manifest import Manifest
+from kinloom.homology.segments import Segment, Segments
+from kinloom.orthology.members import Members, renumbered
+from kinloom.search.hits import pack
+
+IDENTICAL = 10_000
+# Percentages. Alleles of one species are about this alike, and start codons shift this much.
+NEAR_IDENTITY, WHOLE_COVERAGE = 95, 80
+
+# Read as one integer, the last field is the most significant; so the best hit is the largest.
+_MEASURES = np.dtype(
+    [("high_covered", "u1"), ("low_covered", "u1"), ("identity", "<u2"), ("bits", "<f4")]
+)
+_COLUMNS = ["identity", "query_start", "query_end", "target_start", "target_end", "evalue"]
+
+
+@dataclass(frozen=True)
+class Links:
+    """A pair's best alignment in either direction. Rows are sorted, and low is below high."""
+
+    low: np.ndarray
+    high: np.ndarray
+    bits: np.ndarray
+    identity: np.ndarray  # hundredths of a percent
+    low_covered: np.ndarray  # percent of the protein, rounded down
+    high_covered: np.ndarray
+
+    def __getitem__(self, rows: np.ndarray) -> "Links":
+        return Links(*(getattr(self, column.name)[rows] for column in fields(self)))
+
+    def alike(self, identity: float, coverage: float) -> np.ndarray:
+        """Which rows reach these percentages, the coverage on both proteins."""
+        covered = np.minimum(self.low_covered, self.high_covered)
+        return (self.identity >= round(100 * identity)) & (covered >= coverage)
+
+    def near_identical(self, proteins: int) -> np.ndarray:
+        """For each protein, its unit: those that a chain of near-identical ones joins it to."""
+        rows = self.alike(NEAR_IDENTITY, WHOLE_COVERAGE)
+        return renumbered(components(proteins, self.low[rows], self.high[rows]))
+
+
+def best_per_pair(pairs: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    order = np.argsort(pairs, kind="stable")  # it merges runs that are sorted already
+    pairs = pairs[order]
+    firsts = np.flatnonzero(np.diff(pairs, prepend=-1))
+    return pairs[firsts], np.maximum.reduceat(values[order], firsts)
+
+
+def _scan(
+    files: Segments, segment: Segment, members: Members, evalue: float
+) -> tuple[np.ndarray, np.ndarray]:
+    table = files.read(segment, ["query", "target", "bitscore", *_COLUMNS])
+    query, target = (
+        members.protein_of_stored[table[end].to_numpy()] for end in ("query", "target")
+    )
+    passing = table["evalue"].to_numpy() * members.evalue_scale[target] <= evalue
+    rows = np.flatnonzero(passing & (query >= 0) & (target >= 0) & (query != target))
+    query, target = query[rows], target[rows]
+
+    def covered(side: str, proteins: np.ndarray) -> np.ndarray:
+        span = table[f"{side}_end"].to_numpy() - table[f"{side}_start"].to_numpy() + 1
+        return np.clip(100 * span[rows] // members.lengths[proteins], 0, 100)
+
+    of_query, of_target = covered("query", query), covered("target", target)
+    measures = np.empty(len(rows), _MEASURES)
+    measures["low_covered"] = np.where(query < target, of_query, of_target)
+    measures["high_covered"] = np.where(query < target, of_target, of_query)
+    measures["identity"] = np.rint(100 * table["identity"].to_numpy()[rows])
+    measures["bits"] = np.maximum(table["bitscore"].to_numpy()[rows], 1)
+    pairs = pack(np.minimum(query, target), np.maximum(query, target))
+    return best_per_pair(pairs, measures.view("<i8"))
+
+
+def read_links(manifest: Manifest, members: Members, evalue: float, threads: int) -> Links:
+    files = Segments(manifest.homology)
+    with ThreadPoolExecutor(threads) as pool:
+        parts = list(pool.map(lambda one: _scan(files, one, members, evalue), manifest.hits))
+    nothing = np.empty(0, np.int64)
+    pairs, values = (np.concatenate([nothing, *(part[at] for part in parts)]) for at in (0, 1))
+    del parts
+    pairs, values = best_per_pair(pairs, values)
+    measures = values.view(_MEASURES)
+    columns = {name: np.ascontiguousarray(measures[name]) for name in _MEASURES.fields or ()}
+    return Links((pairs >> 32).astype(np.int32), pairs.astype(np.int32), **columns)

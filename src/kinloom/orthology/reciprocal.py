@@ -1,0 +1,106 @@
+"""Reciprocal best hits between every two genomes, and how far apart those put them."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+
+from kinloom.graph.components import components
+from kinloom.kernels.jit import inline, kernel
+from kinloom.orthology.families import Families
+from kinloom.orthology.links import Links
+from kinloom.orthology.members import Carriers
+
+_NONE = -1
+_ITSELF = -2
+
+
+@dataclass(frozen=True)
+class Reciprocal:
+    is_best: np.ndarray  # for each link: a reciprocal best hit for some two genomes
+    pairs: np.ndarray  # genome by genome: how many there are, identical proteins included
+    mean_distance: np.ndarray  # genome by genome; NaN if there are none
+
+
+@inline
+def _offer(
+    best: np.ndarray,
+    partner: np.ndarray,
+    genomes: np.ndarray,
+    link: int,
+    other: int,
+    bits: np.ndarray,
+) -> None:
+    for genome in genomes:
+        held = best[genome]
+        if held == _NONE or (held != _ITSELF and bits[link] > bits[held]):
+            best[genome], partner[genome] = link, other
+
+
+@kernel
+def _match_family(
+    proteins: np.ndarray,
+    links: np.ndarray,
+    place: np.ndarray,
+    ends: tuple[np.ndarray, np.ndarray],
+    bits: np.ndarray,
+    distances: np.ndarray,
+    offsets: np.ndarray,
+    genomes: np.ndarray,
+    is_best: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Links are sorted, so of equal scores the protein with the lowest digest wins."""
+    genome_count = len(sums)
+    best = np.full((len(proteins), genome_count), _NONE, np.int32)
+    partner = np.full((len(proteins), genome_count), _NONE, np.int32)
+    for at, protein in enumerate(proteins):
+        for genome in genomes[offsets[protein] : offsets[protein + 1]]:
+            best[at, genome], partner[at, genome] = _ITSELF, at
+    for link in links:
+        for side in range(2):
+            at, other = place[ends[side][link]], ends[1 - side][link]
+            carriers = genomes[offsets[other] : offsets[other + 1]]
+            _offer(best[at], partner[at], carriers, link, place[other], bits)
+    for at, protein in enumerate(proteins):
+        for own in genomes[offsets[protein] : offsets[protein + 1]]:
+            for genome in range(own + 1, genome_count):
+                link = best[at, genome]
+                if link != _NONE and partner[partner[at, genome], own] == at:
+                    sums[own, genome, 0] += 1
+                    if link != _ITSELF:
+                        sums[own, genome, 1] += distances[link]
+                        is_best[link] = True
+
+
+def reciprocal_best(
+    links: Links, distances: np.ndarray, carriers: Carriers, threads: int
+) -> Reciprocal:
+    """`distances` are whole numbers, one for each link; identical proteins are 0 apart."""
+    genome_count = carriers.genome_count
+    families = Families(components(len(carriers.counts), links.low, links.high), links)
+    is_best = np.zeros(len(links.low), bool)
+
+    def match(share: int) -> np.ndarray:
+        sums = np.zeros((genome_count, genome_count, 2), np.int64)
+        for proteins, rows in families.share(share, threads):
+            _match_family(
+                proteins,
+                rows,
+                families.place,
+                (links.low, links.high),
+                links.bits,
+                distances,
+                carriers.offsets,
+                carriers.genomes,
+                is_best,
+                sums,
+            )
+        return sums
+
+    with ThreadPoolExecutor(threads) as pool:
+        sums = sum(pool.map(match, range(threads)), np.zeros((1, 1, 2), np.int64))
+    pairs, total = (sums + sums.transpose(1, 0, 2)).transpose(2, 0, 1)
+    np.fill_diagonal(pairs, np.bincount(carriers.genomes, minlength=genome_count))
+    with np.errstate(invalid="ignore"):
+        return Reciprocal(is_best, pairs, total / pairs)

@@ -1,0 +1,39 @@
+"""A request set against the stored hits."""
+
+from dataclasses import asdict
+
+from kinloom.errors import StoreError
+from kinloom.homology.catalogue import Catalogue
+from kinloom.homology.layout import Layout, content_key
+from kinloom.homology.manifest import Manifest
+from kinloom.orthology.members import in_content_order
+from kinloom.orthology.request import Request
+from kinloom.orthology.settings import ORTHOLOGY_VERSION
+from kinloom.orthology.stored import Update, load_update, updates_in
+
+
+class Subject:
+    """Genomes are in the order of their content. Rejected ones have no genes, and are left out."""
+
+    def __init__(self, layout: Layout, request: Request) -> None:
+        self.layout, self.request = layout, request
+        self.history = request.history(layout)
+        self.manifest = manifest = Manifest.load(layout.homology(request.search))
+        if unknown := [key for key in request.genomes.values() if key not in manifest.genomes]:
+            Catalogue(manifest).searched_genomes(unknown)  # which says what is wrong
+        usable = {name: key for name, key in request.genomes.items() if manifest.genomes[key].rows}
+        self.names = in_content_order(manifest, usable)
+        self.keys = [usable[name] for name in self.names]
+        self.contents = [manifest.contents[key] for key in self.keys]
+        hits = manifest.homology.name, manifest.tool_version
+        settings = asdict(request.settings)
+        self.key = content_key(ORTHOLOGY_VERSION, hits, settings, self.keys, self.contents)
+
+    def stored(self) -> Update:
+        newest = updates_in(self.history)[-1:]
+        if not newest or (update := load_update(newest[0])).key != self.key:
+            raise StoreError(
+                f"the orthogroups of `{self.request.subset}` have not been worked out for the "
+                "present genomes and settings. Run the workflow first."
+            )
+        return update
