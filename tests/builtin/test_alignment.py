@@ -7,10 +7,9 @@ from Bio.Align import PairwiseAligner, substitution_matrices
 from families import collection, evolve, protein
 
 from kinloom.kernels.jit import kernel
-from kinloom.kernels.vectors import address
 from kinloom.search.builtin.alignment import GAP, Rectangle, align, tile_width, workspace
-from kinloom.search.builtin.blosum import ALPHABET, CODES, ODDS, SCORES
-from kinloom.search.builtin.proteins import lay_out
+from kinloom.search.builtin.blosum import ALPHABET, ODDS, SCORES
+from kinloom.search.builtin.proteins import lay_out, protein_at
 from kinloom.search.builtin.regions import MOST_REGIONS, align_pairs
 from kinloom.search.sequences import Sequences
 
@@ -28,15 +27,16 @@ def exact_score(first, second):
 
 
 @kernel
-def _align(rows, columns, least, space):
-    area = Rectangle(address(rows, 0), len(rows), address(columns, 0), len(columns))
-    return align(area, tile_width(len(rows), len(columns)), least, space)
+def _align(proteins, space):
+    down, across = protein_at(proteins, 0), protein_at(proteins, 1)
+    area = Rectangle(down.codes, down.length, across.codes, across.length)
+    return align(area, tile_width(down.length, across.length), 1, space)
 
 
 def check_alignment(down, across):
     """The path must be unbroken and must earn the score that is claimed for it."""
     space = workspace(len(down), len(across))
-    score, steps = _align(CODES[list(down)], CODES[list(across)], 1, space)
+    score, steps = _align(lay_out(Sequences.of([down, across])), space)
     path = space.path[:steps][::-1]
     for side in path.T:
         assert (np.diff(side[side != GAP]) == 1).all()

@@ -31,7 +31,7 @@ def lanewise(a, b, decay, out):
         v.bitwise_or(x, y),
         v.shift_in(x, y),
         v.splat(x, -7),
-        v.running_maximum(x, decay),
+        v.maximum_before(x, decay),
     )
     for row, result in enumerate(results):
         v.store(v.address(out, 0), row * LANES, result)
@@ -54,11 +54,21 @@ def test_integer_operations(kind):
             a | b,
             [b[-1], *a[:-1]],
             [-7] * LANES,
-            np.maximum.accumulate(wide + slope) - slope,
+            [limits.min, *(np.maximum.accumulate(wide + slope) - slope)[:-1]],
         ]
         np.testing.assert_array_equal(out, expected)
         assert greater == sum(1 << lane for lane in np.flatnonzero(a > b).tolist())
         assert (greatest, floor) == (a.max(), limits.min)
+
+
+@pytest.mark.parametrize("kind", INTEGERS)
+def test_a_lone_value_reaches_exactly_as_far_as_it_lasts(kind):
+    """Rounds of `maximum_before` are left out when no lane needs them."""
+    floor, out = np.iinfo(kind).min, np.zeros((8, LANES), kind)
+    for height in range(100):
+        lanes = np.array([floor + height, *[floor] * (LANES - 1)], kind)
+        lanewise(lanes, lanes, 3, out)
+        assert out[-1].tolist() == [floor, *(floor + max(height - 3 * n, 0) for n in range(31))]
 
 
 def test_floats_round_as_numpy_does():

@@ -255,22 +255,41 @@ def greatest(typing: Any, vector: Any) -> Any:
 
 
 @_operation
-def running_maximum(typing: Any, vector: Any, decay: Any) -> Any:
-    """Lane k becomes the greatest `vector[j] - (k - j) * decay` for j <= k, saturating."""
+def maximum_before(typing: Any, vector: Any, decay: Any) -> Any:
+    """Lane k becomes the greatest `vector[j] - (k - 1 - j) * decay` for j < k, saturating.
+
+    Latency is what counts, so each round looks four times as far back as the last, and a round is
+    left out when nothing can reach so far.
+    """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        kind, bits = values[0].type, vector.element.bitwidth
+        kind, bits, lanes = values[0].type, vector.element.bitwidth, vector.lanes
         # Unsigned lanes let one subtraction span the whole range.
-        sign, most = kind([-(1 << bits - 1)] * vector.lanes), values[1].type((1 << bits) - 1)
-        running = builder.xor(values[0], sign)
-        for step in (1 << power for power in range(vector.lanes.bit_length() - 1)):
-            loss = builder.mul(values[1], values[1].type(step))
+        sign, most = kind([-(1 << bits - 1)] * lanes), values[1].type((1 << bits) - 1)
+
+        def losses(distance: int) -> Any:
+            loss = builder.mul(values[1], values[1].type(distance))
             loss = builder.select(builder.icmp_signed("<", loss, most), loss, most)
-            losses = _broadcast(builder, builder.trunc(loss, kind.element), vector.lanes)
-            shifted = _shift_up(builder, running, kind(None), step)
-            decayed = _lanewise(builder, "usub.sat", shifted, losses)
-            running = _lanewise(builder, "umax", running, decayed)
-        return builder.xor(running, sign)
+            return _broadcast(builder, builder.trunc(loss, kind.element), lanes)
+
+        def widened(running: Any, step: int, offset: int) -> Any:
+            terms = []
+            for distance in range(0, min(4 * step, lanes), step):
+                shifted = _shift_up(builder, running, kind(None), distance + offset)
+                terms.append(_lanewise(builder, "usub.sat", shifted, losses(distance)))
+            while len(terms) > 1:
+                terms = [*terms[2:], _lanewise(builder, "umax", *terms[:2])]
+            return terms[0]
+
+        unsigned = builder.xor(values[0], sign)
+        running = cgutils.alloca_once_value(builder, widened(unsigned, 1, 1))
+        for step in (step for step in (4, 16) if step < lanes):
+            reaching = builder.icmp_unsigned(">", unsigned, losses(step))
+            with builder.if_then(
+                cgutils.is_true(builder, builder.bitcast(reaching, ir.IntType(lanes)))
+            ):
+                builder.store(widened(builder.load(running), step, 0), running)
+        return builder.xor(builder.load(running), sign)
 
     return vector(vector, types.int64), emit
 

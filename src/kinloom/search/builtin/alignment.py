@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from kinloom.kernels.jit import inline
 from kinloom.kernels.vectors import (
+    TABLE_BYTES,
     Pointer,
     address,
     aligned_empty,
@@ -36,6 +37,7 @@ from kinloom.search.builtin.sweep import (
     Cell,
     Sweep,
     build_profile,
+    row_above,
     score_at,
     sweep,
 )
@@ -71,7 +73,7 @@ def workspace(most_rows: int, most_columns: int) -> Workspace:
     whole = MOST_CELLS_KEPT + 2 * LANES * most_columns + column
     peaks = (most_columns // GROUP + 1) * LANES
     return Workspace(
-        profile=aligned_empty(PROFILE_ROWS * column, np.int8),
+        profile=aligned_empty(PROFILE_ROWS * column + TABLE_BYTES * LANES, np.int8),
         tile=aligned_empty(4 * max(whole, width * column), np.int8),
         gaps=aligned_empty(4 * column, np.int8),
         edges=aligned_empty((math.isqrt(most_columns) + 3) * 2 * column, np.int32),
@@ -165,12 +167,6 @@ def prospects(
 
 
 @inline
-def _striped(row: int, depth: int) -> int:
-    lane = int(np.uint32(row) // np.uint32(depth))  # faster than a signed division
-    return (row - lane * depth) * LANES + lane
-
-
-@inline
 def _sweep_window(
     area: Rectangle, width: int, place: Cell, in_gap: bool, space: Workspace
 ) -> tuple[int, int, int]:
@@ -198,12 +194,15 @@ def _sweep_window(
         )
         for at in range(2 * size):
             job.left_edge[at] = 0
-        for row in range(rows):
-            source, target = _striped(top + row, full_depth), _striped(row, depth)
-            job.left_edge[target] = edge[source]
-            job.left_edge[size + target] = edge[full_depth * LANES + source]
+        source, target = divmod(place.row, full_depth), divmod(rows - 1, depth)
+        bottom = target[1] * LANES + target[0]
+        for _ in range(rows):
+            there, here = source[1] * LANES + source[0], target[1] * LANES + target[0]
+            job.left_edge[here] = edge[there]
+            job.left_edge[size + here] = edge[full_depth * LANES + there]
+            source, target = row_above(source, full_depth), row_above(target, depth)
         score_bytes, _ = sweep(job, Cell(1 << 31, -1, -1))
-        reached = job.right_edge[in_gap * size + _striped(rows - 1, depth)]
+        reached = job.right_edge[in_gap * size + bottom]
         if reached + in_gap * (GAP_OPEN + 1) == place.score or top == 0:
             return top, depth, score_bytes
         height *= 2
@@ -234,7 +233,7 @@ def _trace(
             path[2 * steps], path[2 * steps + 1] = GAP, column
             steps, column, score = steps + 1, column - 1, score + 1
             continue
-        above = (lane, level - 1) if level else (lane - 1, depth - 1)
+        above = row_above((lane, level), depth)
         diagonal = 0
         if row > top:
             diagonal = score_at(tile, score_bytes, depth, column - left - 1, above[0], above[1])
@@ -258,8 +257,9 @@ def _trace(
 @inline
 def _vertical_gap(tile: Pointer, score_bytes: int, depth: int, end: Cell) -> int:
     """The length of the shortest vertical gap that gives a cell of the tile its score, or 0."""
+    lane, level = divmod(end.row, depth)
     for length in range(1, end.row + 1):
-        lane, level = divmod(end.row - length, depth)
+        lane, level = row_above((lane, level), depth)
         above = score_at(tile, score_bytes, depth, end.column, lane, level)
         if above == end.score + GAP_OPEN + length:
             return length

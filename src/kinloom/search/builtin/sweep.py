@@ -2,8 +2,8 @@
 
 Rows are striped over the lanes (Farrar, 2007): row r is in lane r // depth of vector r % depth.
 A vertical gap that leaves its lane is not chased down the column. One running maximum gives the
-gap score that enters each lane, the carry, which is stored after the column and applied when the
-column is read.
+carry, the best gap score at the row above each lane, which is stored after the column and applied
+when the column is read.
 
 A sweep goes from one edge to the next. An edge holds a column's scores and then, for each row,
 the best score that enters the next column in a horizontal gap, all in 32 bits. In between, scores
@@ -33,12 +33,13 @@ from kinloom.kernels.vectors import (
     lookup,
     lowest_bit,
     maximum,
+    maximum_before,
     reinterpret,
-    running_maximum,
     shift_in,
     splat,
     store,
     subtract_saturated,
+    transpose,
 )
 from kinloom.search.builtin.blosum import GAP_OPEN, LETTERS, SCORES
 
@@ -46,14 +47,12 @@ LANES = VECTOR_BYTES  # for every type of score, so that all share one striping
 GROUP = 16  # columns that share a peak
 # Masks for a column's place in the tile: keep them all, or only the last two groups.
 KEEP_ALL, KEEP_RECENT = np.int64(-1), np.int64(2 * GROUP - 1)
-PROFILE_ROWS = LETTERS + 2
+PROFILE_ROWS = LETTERS + 1
 
 _BEYOND = LETTERS  # the code of the rows that fill the last lanes
 _PROFILE_SCORES = np.full((LETTERS, 2 * TABLE_BYTES), -64, np.int8)
 _PROFILE_SCORES[:, :LETTERS] = SCORES
-# A code as an index into the first half of a row of scores, and into the second.
-_HALF_INDICES = np.full((2, 2 * TABLE_BYTES), -1, np.int8)
-_HALF_INDICES[0, :TABLE_BYTES] = _HALF_INDICES[1, TABLE_BYTES:] = np.arange(TABLE_BYTES)
+_ALL_BITS = np.full(TABLE_BYTES, -1, np.int8)
 
 
 class Sweep(NamedTuple):
@@ -75,23 +74,50 @@ class Cell(NamedTuple):
     column: int
 
 
+class _Column(NamedTuple):
+    letter_scores: Pointer
+    before: Pointer
+    after: Pointer
+    gaps: Pointer
+
+
+class _State(NamedTuple):
+    """What one level of a column hands to the next."""
+
+    diagonal: Vector
+    carry: Vector  # of the column before
+    vertical: Vector
+    last: Vector  # the level's scores, without this column's carry
+    peak: Vector
+
+
 @kernel
 def build_profile(rows: Pointer, count: int, profile: Pointer) -> int:
-    """Each letter's scores against the striped rows. Returns the depth."""
+    """Each letter's scores against the striped rows. Returns the depth.
+
+    Reads, and ignores, up to LANES + TABLE_BYTES places past the rows. Past its PROFILE_ROWS,
+    `profile` needs room for TABLE_BYTES vectors.
+    """
     depth = (count + LANES - 1) // LANES
     size = depth * LANES
-    low, high = address(profile, LETTERS * size), address(profile, (LETTERS + 1) * size)
+    starts, codes = reinterpret(profile, np.int32), address(profile, LETTERS * size)
     for lane in range(LANES):
-        for level in range(depth):
-            row = lane * depth + level
-            code = rows[row] if row < count else np.uint8(_BEYOND)
-            low[level * LANES + lane] = _HALF_INDICES[0, code]
-            high[level * LANES + lane] = _HALF_INDICES[1, code]
+        starts[lane] = lane * depth
+    for level in range(0, depth, TABLE_BYTES):
+        transpose(address(rows, level), starts, address(codes, level * LANES))
+    lane, level = LANES - 1, depth - 1
+    for _ in range(count, size):
+        codes[level * LANES + lane] = _BEYOND
+        lane, level = row_above((lane, level), depth)
+
     tables = address(_PROFILE_SCORES, 0)
-    for letter in range(LETTERS):
-        for at in range(0, size, LANES):
-            from_low = lookup(tables, 2 * letter * TABLE_BYTES, _lanes(low, at))
-            from_high = lookup(tables, (2 * letter + 1) * TABLE_BYTES, _lanes(high, at))
+    for at in range(0, size, LANES):
+        # Each code indexes one half of a letter's scores, and is negative for the other.
+        high = _less(_lanes(codes, at), TABLE_BYTES)
+        low = bitwise_or(_lanes(codes, at), lookup(address(_ALL_BITS, 0), 0, high))
+        for letter in range(LETTERS):
+            from_low = lookup(tables, 2 * letter * TABLE_BYTES, low)
+            from_high = lookup(tables, (2 * letter + 1) * TABLE_BYTES, high)
             store(profile, letter * size + at, bitwise_or(from_low, from_high))
     return depth
 
@@ -119,12 +145,19 @@ def score_at(
     start = (column + 1) * (depth + 1) * LANES + lane
     cell, carry = start + level * LANES, start + depth * LANES
     if score_bytes == 1:
-        return max(tile[cell], tile[carry] - level) + (1 << 7)
+        return max(tile[cell], tile[carry] - level - 1) + (1 << 7)
     if score_bytes == 2:
         shorts = reinterpret(tile, np.int16)
-        return max(shorts[cell], shorts[carry] - level) + (1 << 15)
+        return max(shorts[cell], shorts[carry] - level - 1) + (1 << 15)
     longs = reinterpret(tile, np.int32)
-    return max(longs[cell], longs[carry] - level) + (1 << 31)
+    return max(longs[cell], longs[carry] - level - 1) + (1 << 31)
+
+
+@inline
+def row_above(row: tuple[int, int], depth: int) -> tuple[int, int]:
+    """Rows are given as lane and level."""
+    lane, level = row
+    return (lane, level - 1) if level else (lane - 1, depth - 1)
 
 
 @inline
@@ -144,7 +177,6 @@ def _sweep_in(tile: Pointer, job: Sweep, best: Cell) -> tuple[bool, Cell]:
     gaps, size = reinterpret(job.gaps, tile), job.depth * LANES
     floor = lane_floor(_lanes(tile, 0))
     zero = splat(_lanes(tile, 0), floor)
-    one, opening = splat(zero, 1), splat(zero, GAP_OPEN + 1)
     ceiling = min(-2 * floor - 2, 1 << 30)
 
     for at in range(0, size, LANES):
@@ -155,32 +187,21 @@ def _sweep_in(tile: Pointer, job: Sweep, best: Cell) -> tuple[bool, Cell]:
         store(gaps, at, add_wrapping(convert(gap_scores, zero), zero))
     store(tile, size, zero)
 
-    # In two halves, because a lane's range is twice the greatest value that it holds.
-    lane_loss = min(job.depth - 1, ceiling)
-    half_loss, other_half = splat(zero, lane_loss // 2), splat(zero, (lane_loss + 1) // 2)
     after, carry, last = tile, zero, _lanes(tile, size - LANES)
     best_score, best_group = best.score, -1
     for group in range(0, job.width, GROUP):
         peak = zero
         for column in range(group, min(group + GROUP, job.width)):
             before, after = after, address(tile, ((column + 1) & job.keep) * (size + LANES))
-            letter_scores = address(job.profile, job.columns[column] * size)
-            carried = subtract_saturated(subtract_saturated(carry, half_loss), other_half)
-            diagonal, vertical = shift_in(maximum(last, carried), zero), zero
-            for at in range(0, size, LANES):
-                horizontal = _lanes(gaps, at)
-                match = add_saturated(diagonal, convert(_lanes(letter_scores, at), zero))
-                diagonal = maximum(_lanes(before, at), carry)
-                carry = subtract_saturated(carry, one)
-                cell = maximum(match, horizontal)
-                peak = maximum(peak, cell)
-                last = maximum(cell, vertical)
-                store(after, at, last)
-                # No horizontal gap follows a vertical one: the other order scores the same.
-                opened = subtract_saturated(cell, opening)
-                store(gaps, at, maximum(subtract_saturated(horizontal, one), opened))
-                vertical = maximum(subtract_saturated(vertical, one), opened)
-            carry = running_maximum(shift_in(vertical, zero), job.depth)
+            memory = _Column(address(job.profile, job.columns[column] * size), before, after, gaps)
+            state = _State(maximum(shift_in(last, zero), carry), carry, zero, last, peak)
+            if job.depth & 1:
+                state = _level(memory, 0, state, False)
+            for at in range((job.depth & 1) * LANES, size, 2 * LANES):
+                state = _level(memory, at, state, True)
+                state = _level(memory, at + LANES, state, False)
+            last, peak = state.last, state.peak
+            carry = maximum_before(state.vertical, job.depth)
             store(after, size, carry)
         _store_edge(job.peaks, group // GROUP * LANES, peak)
         score = greatest(peak) - floor
@@ -194,10 +215,41 @@ def _sweep_in(tile: Pointer, job: Sweep, best: Cell) -> tuple[bool, Cell]:
         best = _first_cell(tile, job, best_group, best_score)
 
     for at in range(0, size, LANES):
+        carry = _less(carry, 1)
         _store_edge(job.right_edge, at, maximum(_lanes(after, at), carry))
         _store_edge(job.right_edge, size + at, _lanes(gaps, at))
-        carry = subtract_saturated(carry, one)
     return True, best
+
+
+@inline
+def _less(scores: Vector, cost: int) -> Vector:
+    return subtract_saturated(scores, splat(scores, cost))
+
+
+@inline
+def _level(column: _Column, at: int, state: _State, first_of_two: bool) -> _State:
+    """One vector of cells.
+
+    Each level waits for the vertical gap of the one above, so two levels share one subtraction in
+    that chain: `vertical` is a gap's score at the row above on entering the first, and at its own
+    row on entering the second.
+    """
+    diagonal, carry, vertical, _, peak = state
+    horizontal = _lanes(column.gaps, at)
+    match = add_saturated(diagonal, convert(_lanes(column.letter_scores, at), diagonal))
+    cell = maximum(match, horizontal)
+    carry = _less(carry, 1)
+    diagonal = maximum(_lanes(column.before, at), carry)
+    # No horizontal gap follows a vertical one: the other order scores the same.
+    if first_of_two:
+        last, opened = maximum(cell, _less(vertical, 1)), _less(cell, GAP_OPEN + 1)
+        horizontal, vertical = maximum(_less(horizontal, 1), opened), _less(vertical, 2)
+    else:
+        last, opened = maximum(cell, vertical), _less(cell, GAP_OPEN)
+        horizontal = _less(maximum(horizontal, opened), 1)
+    store(column.after, at, last)
+    store(column.gaps, at, horizontal)
+    return _State(diagonal, carry, maximum(vertical, opened), last, maximum(peak, cell))
 
 
 @inline
