@@ -69,6 +69,25 @@ class _Scratch(NamedTuple):
     queue: NDArray[np.uint32]  # query and target places of seeds that passed the window test
 
 
+class _Band(NamedTuple):
+    """A gapped test under way: the best chain of ungapped runs near a seed."""
+
+    rows: Pointer  # groups, from the next row on
+    columns: Pointer
+    rows_left: int
+    sums: Vector
+    source: Vector  # the best score that a chain may jump from
+    best: Vector
+
+
+class _Verdict(NamedTuple):
+    """A band that scores `needed` sets this bit of the chosen pairs."""
+
+    needed: float
+    octet: int
+    bit: int
+
+
 def choose_pairs(
     queries: Proteins,
     query_seeds: Seeds,
@@ -197,6 +216,9 @@ def _test_bands(
 ) -> None:
     query_owners, target_owners = address(queries.owners, 0), address(targets.owners, 0)
     limit_of, chosen_bits = address(limits, 0), address(chosen, 0)
+    # A band waits on its own last result at every step, so two run at once in the time of one.
+    nothing = address(queries.groups, 0)
+    waiting, its_verdict = _band(nothing, nothing, 0), _Verdict(math.inf, 0, 0)
     for entry in range(queued):
         query_place, target_place = queue[2 * entry], queue[2 * entry + 1]
         query, target = query_owners[query_place // PADDING], target_owners[target_place // PADDING]
@@ -209,29 +231,51 @@ def _test_bands(
             down, across, row, column = across, down, column, row
         area = min(down.length * across.length, MOST_AREA)
         needed = thresholds.band_score + SCORE_PER_LOG_AREA * math.log(area / USUAL_AREA)
-        if _band_score(down, across, row, column) >= needed:
-            chosen_bits[octet] |= bit
+        band, verdict = _band_round(down, across, row, column), _Verdict(needed, octet, bit)
+        while band.rows_left > 0 and waiting.rows_left > 0:
+            band, waiting = _advance(band), _advance(waiting)
+        if band.rows_left > 0:
+            band, verdict, waiting, its_verdict = waiting, its_verdict, band, verdict
+        _settle(band, verdict, chosen_bits)
+    while waiting.rows_left > 0:
+        waiting = _advance(waiting)
+    _settle(waiting, its_verdict, chosen_bits)
 
 
 @inline
-def _band_score(down: Protein, across: Protein, seed_row: int, seed_column: int) -> int:
-    """The best chain of ungapped runs near a seed, where all changes of diagonal cost alike."""
+def _settle(band: _Band, verdict: _Verdict, chosen_bits: Pointer) -> None:
+    if greatest(band.best) - _ZERO >= verdict.needed:
+        chosen_bits[verdict.octet] |= verdict.bit
+
+
+@inline
+def _band(rows: Pointer, columns: Pointer, row_count: int) -> _Band:
+    zero = splat(load_lanes(columns, 0, BAND), _ZERO)
+    return _Band(rows, columns, row_count, zero, zero, zero)
+
+
+@inline
+def _band_round(down: Protein, across: Protein, seed_row: int, seed_column: int) -> _Band:
     diagonal = seed_column - seed_row
-    rows, columns = down.groups, address(across.groups, diagonal - BAND // 2)
     # Rows are left out where the band is mostly off the other protein, well within its padding.
     first = max(seed_row - REACH, 0, -diagonal - BAND // 4)
     last = min(seed_row + REACH, down.length, across.length - diagonal + BAND // 4)
-    tables = address(GROUP_SCORES, 0)
-    sums = best = source = zero = splat(load_lanes(columns, first, BAND), _ZERO)
-    decay, jump_cost = splat(zero, JUMP_DECAY), splat(zero, JUMP_COST)
-    for start in range(first, last, JUMP_ROWS):
-        recent = zero
-        for pair in range(start, start + JUMP_ROWS, 2):
-            for row in range(pair, pair + 2):
-                table = TABLE_BYTES * np.int64(np.uint8(rows[row]))
-                sums = add_saturated(sums, lookup(tables, table, load_lanes(columns, row, BAND)))
-            recent = maximum(recent, sums)
-        best = maximum(best, recent)
-        source = maximum(subtract_saturated(source, decay), splat(zero, greatest(recent)))
-        sums = maximum(sums, subtract_saturated(source, jump_cost))
-    return greatest(best) - _ZERO
+    columns = address(across.groups, first + diagonal - BAND // 2)
+    return _band(address(down.groups, first), columns, last - first)
+
+
+@inline
+def _advance(band: _Band) -> _Band:
+    """JUMP_ROWS rows, and then a change of diagonal, which costs alike however far it goes."""
+    rows, columns, rows_left, sums, source, best = band
+    tables, recent = address(GROUP_SCORES, 0), splat(sums, _ZERO)
+    for pair in range(0, JUMP_ROWS, 2):
+        for row in range(pair, pair + 2):
+            table = TABLE_BYTES * np.int64(np.uint8(rows[row]))
+            sums = add_saturated(sums, lookup(tables, table, load_lanes(columns, row, BAND)))
+        recent = maximum(recent, sums)
+    source = subtract_saturated(source, splat(sums, JUMP_DECAY))
+    source = maximum(source, splat(sums, greatest(recent)))
+    sums = maximum(sums, subtract_saturated(source, splat(sums, JUMP_COST)))
+    rows, columns = address(rows, JUMP_ROWS), address(columns, JUMP_ROWS)
+    return _Band(rows, columns, rows_left - JUMP_ROWS, sums, source, maximum(best, recent))
