@@ -5,8 +5,8 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 DRAFT = ".draft-"
@@ -27,6 +27,16 @@ def flush_to_disk(path: Path) -> None:
 
 def draft_beside(path: Path) -> Path:
     return path.with_name(f"{DRAFT}{uuid.uuid4().hex[:12]}-{path.name}")
+
+
+def remove(paths: Iterable[Path]) -> None:
+    """Files or folders, if they exist. Half a folder never lies under the folder's name."""
+    for path in list(paths):
+        with suppress(FileNotFoundError):
+            if path.is_dir() and not path.is_symlink():
+                shutil.rmtree(path.rename(draft_beside(path)))
+            else:
+                path.unlink()
 
 
 @contextmanager

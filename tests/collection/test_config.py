@@ -109,6 +109,7 @@ def test_all_mistakes_are_reported_at_once_with_their_lines():
     [
         ("", "there are no genomes"),
         ("genomes:\n\tg: {proteins: a}", "line 2: this is not valid YAML"),
+        ("genomes:\n  g:\n    k:\xa031\n    reads: a", r"|     k:\xa031"),
         ("- a", "should hold keys"),
         ("genomes: [a]", "expected keys"),
         ("genomes: &loop {g: *loop}", "too deeply nested"),
@@ -126,6 +127,7 @@ def test_a_malformed_config_names_its_cause(text, cause):
         "name\tproteins\treads\tk\n001\ta\nx\t\ta,b;c,d\t31\n",
         "\ufeffName,Proteins,Reads 1,Reads 2,K,host\r\n001,a,,,,cat\r\n"
         ",,,,,\r\nx,,a;c,b;d,31.0,\r\n",
+        "name,proteins,reads_1,reads_2,k,isoforms\n001,a,NA,NA,n/a,Longest\nx,NA,a;c,b;d,31,NA\n",
         'Our strains\n\nproteins;name;reads;k\n a ; 001 ;;\n# a comment\n;x;"a, b; c, d";31',
     ],
 )
@@ -144,6 +146,8 @@ def test_a_sheet_as_people_save_it_equals_the_same_genomes_in_yaml(sheet):
         ("tube\tname\tproteins\n#1\th\ta\n", "line 2: it is unclear whether"),
         ("name,reads\nh,a,b\n", "line 2: there are more cells than columns"),
         ("name\treads\tk\nh\ta\tlarge\n", "sheet, line 2: genomes.h.k: expected a whole number"),
+        ("name;reads;min_contig_length\nh;a;2.000\n", "found '2.000'. Write only its digits."),
+        ('name,reads\n"h\x1b[0m\nx",a\n', r"genomes.h\x1b[0m\nx: a name is"),
     ],
 )
 def test_a_faulty_sheet_names_the_line(sheet, cause):

@@ -10,6 +10,8 @@ from kinloom.homology import segments, writer
 from kinloom.homology.manifest import Manifest
 from kinloom.homology.pairs import read_pair
 from kinloom.homology.update import update_store
+from kinloom.orthology.subject import Subject
+from kinloom.orthology.update import update_groups
 from kinloom.parallel.world import start
 from kinloom.search.tabular import TabularFormat
 from kinloom.steps.genes import store_genes
@@ -65,6 +67,11 @@ class Bench:
             return b"".join(TabularFormat(pair.query_ids, pair.target_ids).chunks(pair.hits))
 
         return {(query, target): text(query, target) for query in keys for target in keys}
+
+    def labels(self):
+        project = self.project
+        update = update_groups(Subject(project.layout, project.request("all")), ["all"], 1)
+        return update.number, update.partition.groups.tolist(), update.changes.to_pylist()
 
     def pairs(self, *names):
         return all_pairs(self.proteomes[name] for name in names)

@@ -182,6 +182,24 @@ def test_a_damaged_assembly_is_set_aside_whole(bench, harm, name):
     assert [path.name[:33] for path in folder.parent.iterdir()] == [f"{folder.name}.damaged-"]
 
 
+@pytest.mark.parametrize("noticed_first", [True, False])
+def test_label_history_outlives_damage_to_any_of_its_files(bench, noticed_first):
+    history = Layout().labels("all")
+    for names in (["g0"], ["g0", "g1"]):
+        bench.run(*names)
+        bench.labels()
+    shutil.copytree(history, "earlier")
+    bench.run("g1", "g2")
+    expected = bench.labels()
+    for file in sorted(Path("earlier").glob("**/000002/*")):
+        shutil.rmtree(history)
+        shutil.copytree("earlier", history)
+        path = history / file.relative_to("earlier")
+        flip(path)
+        assert not noticed_first or found() == [path.parent]
+        assert (bench.labels(), found()) == (expected, [])
+
+
 def test_a_store_of_format_1_is_sound(bench):
     shutil.copytree(REPOSITORY / "tests/data/format1", ".", dirs_exist_ok=True)
     assert found() == []

@@ -59,6 +59,20 @@ def test_what_is_left_is_what_a_fresh_store_holds(shrunk):
     assert content(shrunk) == pruned
 
 
+def test_label_history_is_kept_and_goes_on_without_the_pruned_genome(bench):
+    bench.run("g0", "g1")
+    bench.labels()
+    bench.run("g0", "g2")
+    shutil.copytree("store/orthology", "earlier")
+    expected = bench.labels()
+    shutil.rmtree("store/orthology")
+    shutil.copytree("earlier", "store/orthology")
+    shutil.copytree("earlier/all", "store/orthology/gone.damaged-012345")
+    prune(bench, other_settings=True)
+    assert len(Layout().label_histories()) == len(Layout().gene_tables()) == 2
+    assert bench.labels() == expected
+
+
 class Killed(BaseException):
     pass
 
@@ -120,7 +134,11 @@ def test_hits_of_other_settings_go_only_on_request(shrunk):
 
 
 def test_the_command_says_what_and_drops_it_only_when_told(shrunk):
-    leftovers = [f"assemblies/{'a' * 24}/contigs.fa", "genomes/.draft-0", "genomes/x.damaged-0"]
+    leftovers = [
+        f"assemblies/{'a' * 24}/contigs.fa",
+        "genomes/.draft-0",
+        "x.damaged-012345",
+    ]
     for file in (*leftovers, "genomes/notes.txt"):
         Path("store", file).parent.mkdir(parents=True, exist_ok=True)
         Path("store", file).write_text("1234")

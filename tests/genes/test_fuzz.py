@@ -1,7 +1,6 @@
 """Damaged input gives genes or a DataError, and oversized input is refused in little memory."""
 
 import gzip
-import os
 import random
 import re
 import sys
@@ -23,15 +22,13 @@ from genes.samples import (
 from kinloom.errors import DataError
 from kinloom.genes import limits
 
+from support.fuzz import ROUNDS, damaged
 from support.programs import run
-
-ROUNDS = int(os.environ.get("KINLOOM_FUZZ_ROUNDS", 600))
 
 WORDS = """
     0 1 -1 419 421 500 99999999999999999999 // ##FASTA ORIGIN LOCUS CDS gene bp %0A %FF
     join( order( complement( one-of( c: Parent=c ID=a part=1 pseudo isoform_of=x
 """
-TOKENS = [*'\n\t\r \0>;=,%"/()<^.:*-+#é\ufeff\x0c\u2028²', *WORDS.split(), "9" * 5000]
 TRICKY_GFF3 = gff3(
     [
         "c region 1 420 + . ID=c;Is_circular=true",
@@ -55,25 +52,6 @@ TRICKY_GENBANK = genbank(
 )
 
 
-def damaged(content, rng):
-    pieces = re.findall(r"\w+|\W", content) if rng.random() < 0.7 else content.splitlines(True)
-    for _ in range(rng.randint(1, 3)):
-        # Most of a file is indentation and sequence, where damage is least telling.
-        at = max(rng.choices(range(len(pieces)), k=3), key=lambda at: pieces[at] != " ")
-        pieces[at] = rng.choice(
-            [
-                "",
-                rng.choice(TOKENS),
-                pieces[at] + rng.choice(TOKENS),
-                rng.choice(pieces),
-                pieces[at] * 2,
-                str(rng.randint(0, 900)),
-            ]
-        )
-    content = "".join(pieces).encode()
-    return content[: rng.randrange(len(content) + 1)] if rng.random() < 0.05 else content
-
-
 @pytest.mark.parametrize(
     ("kind", "content"),
     [
@@ -86,7 +64,7 @@ def test_damage_never_crashes_a_reader(tmp_path, kind, content):
     accepted = 0
     for seed in range(ROUNDS):
         try:
-            genes = read(tmp_path, **{kind: damaged(content, random.Random(seed))})
+            genes = read(tmp_path, **{kind: damaged(content, random.Random(seed), WORDS)})
         except DataError as error:
             assert str(error).startswith(str(tmp_path)), seed
             continue

@@ -12,12 +12,9 @@ from pathlib import Path
 import pytest
 
 from kinloom.genes.fasta import read_fasta
-from kinloom.homology.catalogue import Catalogue
-from kinloom.homology.ledger import as_numbers
-from kinloom.homology.manifest import Manifest
 
 from support.programs import REPOSITORY, run
-from support.projects import Checkout, Matcher, all_pairs
+from support.projects import Checkout, Matcher, all_pairs, committed_pairs
 from support.proteomes import related_proteomes, rows, write_fasta
 
 PROTEOMES = related_proteomes(11, 4)
@@ -139,25 +136,15 @@ def kill_run_when(lab, condition):
     lab.snakemake("--unlock")
 
 
-def committed_pairs(lab):
-    folders = list(lab.folder.glob("store/homology/*"))
-    manifest = Manifest.load(folders[0]) if folders else Manifest(lab.folder)
-    proteins = [protein.decode() for protein in Catalogue(manifest).sequences()]
-    return {
-        (proteins[query], proteins[target])
-        for targets, queries in manifest.ledger.queries_by_targets.items()
-        for query in as_numbers(queries)
-        for target in as_numbers(targets)
-    }
-
-
 def test_a_killed_search_resumes_on_other_ranks_without_repeating_a_block(lab, from_scratch):
     lab.choose(*PROTEOMES, homology={"block_residues": 400})
     (lab.matcher.folder / "stall").write_text("4")
-    kill_run_when(lab, lambda: any(lab.matcher.folder.glob("*.stalled")) and committed_pairs(lab))
+    kill_run_when(
+        lab, lambda: any(lab.matcher.folder.glob("*.stalled")) and committed_pairs(lab.folder)
+    )
     (lab.matcher.folder / "stall").unlink()
     lab.matcher.take_pairs()
-    committed = committed_pairs(lab)
+    committed = committed_pairs(lab.folder)
 
     resumed = lab.snakemake("--cores", 2, "--set-resources", "search:tasks=3")
     assert "Rank 2 of 3" in resumed.text
@@ -177,7 +164,7 @@ def test_a_killed_assembly_resumes_at_its_stage_and_a_deleted_one_is_made_again(
         cwd=lab.folder,
     )
     lab.configure(genomes={"old": {"reads": ["1.fq", "2.fq"]}}, homology=lab.matcher.config)
-    kill_run_when(lab, lambda: any(lab.folder.glob("work/assembly/*/graph")))
+    kill_run_when(lab, lambda: any(lab.folder.glob("work/assembly/*/spectrum.done")))
 
     lab.configure(genomes={"new": {"reads": ["1.fq", "2.fq"]}}, homology=lab.matcher.config)
     assert not lab.planned_rules() & {"preprocess", "spectrum"}

@@ -37,6 +37,11 @@ def plan():
     except KinloomError as error:
         logger.error(f"kinloom: {error}")
         sys.exit(error.exit_code)
+    except OSError as error:
+        logger.error(f"kinloom: {error}")
+        sys.exit(1)
+    for damage in planned.damage:
+        logger.warning(f"kinloom: {damage}")
     save_plan(planned)
     return planned
 

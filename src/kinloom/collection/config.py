@@ -12,6 +12,7 @@ from kinloom.collection.genome import SEQUENCE_KEYS, Genome
 from kinloom.collection.problems import KeyPath, Problems, suggest
 from kinloom.collection.sheet import Columns, read_sheet
 from kinloom.collection.subsets import Subset, read_subsets
+from kinloom.collection.text import user_path
 from kinloom.collection.yaml_file import read_yaml
 from kinloom.errors import UsageError
 from kinloom.search.settings import SearchSettings
@@ -90,7 +91,7 @@ def load_collection(files: Sequence[Path], overrides: Mapping[str, Any]) -> Coll
     columns: Columns = {}
     if isinstance(config.get("samples"), str) and isinstance(config["genomes"], dict):
         config["genomes"] = dict(config["genomes"])
-        columns = read_sheet(Path(config["samples"]).expanduser(), config["genomes"], problems)
+        columns = read_sheet(user_path(config["samples"]), config["genomes"], problems)
     if not config["genomes"]:
         problems.add(
             (), "there are no genomes. List them under `genomes`, or in a `samples` sheet."

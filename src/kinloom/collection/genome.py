@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from kinloom.assembly.settings import ASSEMBLER_VERSION, AssemblySettings
+from kinloom.collection.text import user_path
 from kinloom.genes.settings import READER_VERSION, GeneSettings
 from kinloom.homology.layout import content_key
 
@@ -41,9 +42,9 @@ class Genome:
         is_pair = len(reads) == 2 and all(isinstance(file, str) for file in reads)
         return cls(
             name,
-            {key: Path(entry[key]).expanduser() for key in SEQUENCE_KEYS if key in entry},
+            {key: user_path(entry[key]) for key in SEQUENCE_KEYS if key in entry},
             [
-                [Path(file).expanduser() for file in as_list(library)]
+                [user_path(file) for file in as_list(library)]
                 for library in ([reads] if is_pair else reads)
             ],
             settings(GeneSettings),

@@ -10,6 +10,14 @@ from kinloom.errors import UsageError
 KeyPath = tuple[str | int, ...]
 
 MOST_SHOWN = 30
+LONGEST_SHOWN = 2000
+
+
+def visible(text: str) -> str:
+    """With escapes for what a terminal would hide or obey, which is often the very mistake."""
+    return "".join(
+        each if each.isprintable() else ascii(each)[1:-1] for each in text[:LONGEST_SHOWN]
+    )
 
 
 def suggest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:
@@ -40,4 +48,5 @@ class Problems:
     def raise_any(self) -> None:
         if self.found:
             more = [f"and {len(self.found) - MOST_SHOWN} more"] * (len(self.found) > MOST_SHOWN)
-            raise UsageError("\n  ".join(["mend the config:", *self.found[:MOST_SHOWN], *more]))
+            shown = map(visible, self.found[:MOST_SHOWN])
+            raise UsageError("\n  ".join(["mend the config:", *shown, *more]))

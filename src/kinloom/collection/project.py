@@ -39,7 +39,10 @@ class Project:
         self.collection = load_collection(config_files, overrides or {})
         self.layout = Layout()
         self.homology = self.layout.homology(self.collection.search)
-        self._receipts = Receipts(self.homology).read()
+
+    @cached_property
+    def _receipts(self) -> dict[Path, frozenset[str]]:
+        return Receipts(self.homology).read()
 
     def keyed(self, names: Sequence[str]) -> dict[str, Keyed]:
         genomes = self.collection.genomes

@@ -12,6 +12,7 @@ from kinloom.shipped import ROOT
 
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _NUMBER = re.compile(r"[-+]?(\d{1,18}\.?\d*|\.\d+)([eE][-+]?\d{1,3})?")
+_GROUPED = re.compile(r"\d{1,3}([.,'\s]\d{3})+")
 _SPOKEN = {
     "object": "keys with values, such as {assembly: genome.fna}",
     "array": "a list",
@@ -44,6 +45,10 @@ def typed(value: Any, schema: dict[str, Any]) -> Any:
     kind = schema.get("type")
     if isinstance(value, str) and kind == "boolean":
         return _TRUTH.get(value.lower(), value)
+    if isinstance(value, str) and value.lower() in schema.get("enum", ()):
+        return value.lower()
+    if isinstance(value, str) and kind == "integer" and _GROUPED.fullmatch(value):
+        return value  # 2.000 is two in some countries and two thousand in others
     if isinstance(value, str) and kind in ("integer", "number") and _NUMBER.fullmatch(value):
         number = float(value)
         return int(number) if kind == "integer" and number.is_integer() else number
@@ -65,7 +70,8 @@ def _explain(error: ValidationError) -> list[tuple[KeyPath, str]]:
     if error.validator == "type":
         wanted = " or ".join(_SPOKEN[kind] for kind in ([rule] if isinstance(rule, str) else rule))
         found = repr(error.instance)[:80] if error.instance else "nothing"
-        return [(path, f"expected {wanted}, but found {found}.")]
+        hint = " Write only its digits." if _GROUPED.fullmatch(str(error.instance)) else ""
+        return [(path, f"expected {wanted}, but found {found}.{hint}")]
     if error.validator == "enum":
         return [(path, f"`{error.instance}` is not one of {', '.join(rule)}.")]
     if error.validator == "maxItems":

@@ -7,6 +7,14 @@ from kinloom.errors import UsageError
 LARGEST_FILE_MB = 64
 
 
+def user_path(text: str) -> Path:
+    """A leading ~ is a home folder only if there is such a user."""
+    try:
+        return Path(text).expanduser()
+    except (RuntimeError, ValueError):
+        return Path(text)
+
+
 def read_text(path: Path) -> str:
     try:
         if path.stat().st_size > LARGEST_FILE_MB << 20:
@@ -19,6 +27,8 @@ def read_text(path: Path) -> str:
         raise UsageError(
             f"{path}, line {line}: this is not UTF-8 text; save it as such."
         ) from error
+    except ValueError as error:
+        raise UsageError(f"{str(path)!r} is no file name: {error}.") from error
     except OSError as error:
         raise UsageError(
             f"{path} cannot be read: {error.strerror}. Paths start from the project folder, "

@@ -5,13 +5,40 @@ from typing import Any
 
 import yaml
 
-from kinloom.collection.problems import KeyPath, Problems
+from kinloom.collection.problems import KeyPath, Problems, visible
 from kinloom.collection.text import read_text
 from kinloom.errors import UsageError
 
-# Aliases can make a small file expand without end.
-MOST_VALUES = 1_000_000
+# Also after aliases are expanded, which can make a small file grow without end.
+MOST_VALUES = 2_000_000
 DEEPEST = 20
+
+
+def _check_size(file: Path, values: int, depth: int) -> None:
+    if values > MOST_VALUES or depth > DEEPEST:
+        raise UsageError(f"{file} is too large or too deeply nested to be a Kinloom config.")
+
+
+def _compose(file: Path) -> yaml.Node | None:
+    text, depth = read_text(file), 0
+    try:
+        # Composing takes memory for every value, and overflows the C stack on deep nesting.
+        for count, event in enumerate(yaml.parse(text, yaml.CSafeLoader)):
+            depth += isinstance(event, yaml.CollectionStartEvent)
+            depth -= isinstance(event, yaml.CollectionEndEvent)
+            _check_size(file, count, depth)
+        return yaml.compose(text, yaml.CSafeLoader)
+    except yaml.MarkedYAMLError as error:
+        at = error.problem_mark.line if error.problem_mark else 0
+        # The cause is often on the line before the one that cannot be parsed.
+        lines = text.split("\n", at + 1)[max(0, at - 1) : at + 1]
+        raise UsageError(
+            f"{file}, line {at + 1}: this is not valid YAML ({error.problem}). Indent with plain "
+            "spaces, and quote text that holds any of {}[],:#."
+            + "".join(f"\n  | {visible(line[:200])}" for line in lines)
+        ) from error
+    except yaml.YAMLError as error:
+        raise UsageError(f"{file} is not YAML text: {error}") from error
 
 
 def read_yaml(file: Path, problems: Problems) -> dict[str, Any]:
@@ -20,8 +47,7 @@ def read_yaml(file: Path, problems: Problems) -> dict[str, Any]:
     def convert(node: yaml.Node, path: KeyPath) -> Any:
         nonlocal values
         values += 1
-        if values > MOST_VALUES or len(path) > DEEPEST:
-            raise UsageError(f"{file} is too large or too deeply nested to be a Kinloom config.")
+        _check_size(file, values, len(path))
         if isinstance(node, yaml.ScalarNode):
             is_item = path and isinstance(path[-1], int)  # a genome may be called null
             return None if node.tag.endswith(":null") and not is_item else node.value
@@ -42,16 +68,7 @@ def read_yaml(file: Path, problems: Problems) -> dict[str, Any]:
                 own[key] = value
         return inherited | own
 
-    try:
-        root = yaml.compose(read_text(file), yaml.CSafeLoader)
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise UsageError(
-            f"{file}, line {line}: this is not valid YAML ({error.problem}). Indent with spaces, "
-            "and quote text that holds any of {}[],:#."
-        ) from error
-    except yaml.YAMLError as error:
-        raise UsageError(f"{file} is not YAML text: {error}") from error
+    root = _compose(file)
     problems.places[()] = str(file)
     content = convert(root, ()) if root else {}
     if not isinstance(content, dict):

@@ -59,6 +59,9 @@ class Layout:
     def genes(self, key: str) -> Path:
         return self.root / "genomes" / f"{key}.parquet"
 
+    def labels(self, subset: str) -> Path:
+        return self.root / "orthology" / subset
+
     def _named(self, folder: str, pattern: str) -> list[Path]:
         """Neither drafts, nor what is set aside, nor anything that a user has put there."""
         return sorted(p for p in self.root.glob(f"{folder}/*") if re.fullmatch(pattern, p.name))
@@ -71,6 +74,9 @@ class Layout:
 
     def homologies(self) -> list[Path]:
         return self._named("homology", "[a-z]+-[0-9a-f]{12}")
+
+    def label_histories(self) -> list[Path]:
+        return [path for path in self._named("orthology", "[^.].*") if path.is_dir()]
 
     def void_receipts(self, key: str) -> None:
         """Before a gene table is made again: it may differ from the one that was searched."""

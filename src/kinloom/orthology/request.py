@@ -51,7 +51,7 @@ class Request:
         return cls(given["subset"], given["genomes"], settings, search)
 
     def history(self, layout: Layout) -> Path:
-        return layout.root / "orthology" / self.subset
+        return layout.labels(self.subset)
 
     def path(self, layout: Layout) -> Path:
         """Where the workflow keeps it. A new name there tells Snakemake that results are stale."""

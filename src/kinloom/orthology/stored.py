@@ -5,7 +5,6 @@ before it is kept too, from which a damaged newest one can be made again.
 """
 
 import json
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,11 +14,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from kinloom.errors import StoreError
-from kinloom.files import atomic
+from kinloom.files import atomic, remove
 from kinloom.homology.layout import FORMAT, check_format
 from kinloom.homology.seals import folder_fault, seal_folder, sealed_json, unsealed
 from kinloom.kernels.radix import offsets_of
 from kinloom.orthology.labels import Partition
+from kinloom.orthology.spare import UPDATE_NAME, keep_both_copies
 
 KEPT_UPDATES = 2
 
@@ -45,7 +45,7 @@ class Update:
 
 
 def updates_in(history: Path) -> list[Path]:
-    return sorted(history.glob("[0-9]" * 6))
+    return sorted(history.glob(UPDATE_NAME))
 
 
 def read_state(folder: Path) -> dict[str, Any]:
@@ -111,5 +111,6 @@ def save_update(history: Path, update: Update) -> None:
             raise StoreError(
                 f"another run is writing to {history}. Let it finish, then run again."
             ) from None
+    keep_both_copies(history)
     for outdated in updates_in(history)[:-KEPT_UPDATES]:
-        shutil.rmtree(outdated, ignore_errors=True)
+        remove([outdated])

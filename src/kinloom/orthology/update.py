@@ -15,6 +15,7 @@ from kinloom.orthology.labels import Partition, carry_labels
 from kinloom.orthology.links import read_links
 from kinloom.orthology.members import Members
 from kinloom.orthology.methods import cluster
+from kinloom.orthology.spare import keep_both_copies
 from kinloom.orthology.stored import (
     DamagedUpdateError,
     Update,
@@ -95,6 +96,7 @@ def _work_out(subject: Subject, earlier: Update | None, next_label: int, threads
 
 def update_groups(subject: Subject, subsets: Collection[str], threads: int) -> Update:
     """`subsets` names all that are in the config."""
+    keep_both_copies(subject.history)
     earlier, next_label = _newest_sound(subject)
     is_newest = earlier and earlier.number + 1 == _next_number(subject.history)
     if earlier and is_newest and earlier.key == subject.key:

@@ -4,11 +4,13 @@ import logging
 
 from kinloom.collection.genome import Keyed
 from kinloom.errors import DataError
+from kinloom.files import remove
 from kinloom.genes.ingest import ingest
 from kinloom.genes.table import Genes
 from kinloom.homology.genomes import rejected, save_genes
 from kinloom.homology.layout import Layout
-from kinloom.steps.inputs import REJECTED_FILE, confirm_unchanged
+from kinloom.homology.seals import confirm_folder
+from kinloom.steps.inputs import REJECTED_FILE, assembly_work, confirm_unchanged
 
 log = logging.getLogger(__name__)
 
@@ -17,6 +19,7 @@ def read_genes(keyed: Keyed, layout: Layout, threads: int = 1) -> Genes:
     files = keyed.genome.files
     if keyed.assembly_key:
         assembly = layout.assembly(keyed.assembly_key)
+        confirm_folder(assembly)
         if (assembly / REJECTED_FILE).exists():
             return rejected((assembly / REJECTED_FILE).read_text("utf-8"))
         files = {"assembly": assembly / "contigs.fa"}
@@ -31,6 +34,9 @@ def store_genes(keyed: Keyed, threads: int) -> None:
     genes = read_genes(keyed, layout, threads)
     if keyed.genome.files:
         confirm_unchanged(keyed)
+    if keyed.assembly_key:
+        # Not by the last stage: if that is run twice, the second still needs these.
+        remove([assembly_work(keyed.assembly_key)])
     layout.create()
     layout.void_receipts(keyed.key)
     save_genes(genes, layout.genes(keyed.key))

@@ -9,10 +9,10 @@ from kinloom.collection.genome import Genome
 from kinloom.collection.project import Project
 from kinloom.compressed import open_compressed, reading_compressed
 from kinloom.errors import DataError
-from kinloom.homology.catalogue import Catalogue
 from kinloom.homology.genomes import load_genes
 from kinloom.homology.ledger import as_numbers
 from kinloom.homology.manifest import Manifest
+from kinloom.homology.mending import mended
 from kinloom.homology.runs import core_seconds
 from kinloom.steps.genes import read_genes
 from kinloom.steps.targets import Targets
@@ -46,7 +46,7 @@ def _guess_residues(genome: Genome) -> float:
 
 def make_plan(project: Project) -> Plan:
     targets, settings = Targets(project), project.collection.search
-    catalogue = Catalogue(Manifest.load(project.homology))
+    catalogue = mended(Manifest.load(project.homology), project.layout)
     unknown = {}
     for name, key in project.keys.items():
         keyed = project.genomes[name]

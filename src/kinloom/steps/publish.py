@@ -13,6 +13,7 @@ from kinloom.files import atomic
 from kinloom.genes.export import write_gff3, write_proteins
 from kinloom.homology.genomes import load_genes
 from kinloom.homology.layout import Layout
+from kinloom.homology.seals import confirm_folder
 from kinloom.orthology import request
 from kinloom.steps.targets import ASSEMBLY_FILES, GENE_FILES
 from kinloom.tables import write_table
@@ -30,6 +31,8 @@ def publish_genome(name: str, key: str, assembly_key: str | None) -> dict[str, A
     """A rejected genome gets empty files, and the cause in genome.json."""
     layout, folder = Layout(), _folder(name)
     genes = load_genes(layout.genes(key))
+    if assembly_key:
+        confirm_folder(layout.assembly(assembly_key))
     (folder / "genome.json").unlink(missing_ok=True)
     write_proteins(genes, folder / "proteins.faa")
     write_gff3(genes, folder / "genes.gff3")

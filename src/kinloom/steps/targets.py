@@ -9,6 +9,7 @@ from kinloom.collection.genome import Keyed
 from kinloom.collection.project import Project
 from kinloom.homology.layout import Receipts, content_key
 from kinloom.steps.inputs import stage_marker
+from kinloom.upkeep.inspection import inspect_before_run
 
 GENE_FILES = ("proteins.faa", "genes.gff3", "genome.json")
 ASSEMBLY_FILES = RESULTS
@@ -29,6 +30,7 @@ class Targets:
 
     def __init__(self, project: Project) -> None:
         self.project = project
+        self.damage = inspect_before_run(project)  # first, as it sets files aside
         layout, keys = project.layout, project.keys
         self.to_read: dict[str, Keyed] = {
             keys[name]: genome

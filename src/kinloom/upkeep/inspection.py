@@ -11,13 +11,19 @@ from pathlib import Path
 
 from kinloom.collection.digests import examine_changed
 from kinloom.collection.project import Project
+from kinloom.errors import DamageError
 from kinloom.files import sha256_of
 from kinloom.homology.generations import Generation
 from kinloom.homology.layout import Receipts
 from kinloom.homology.seals import MISMATCH, MISSING, folder_fault, parquet_fault, set_aside
+from kinloom.orthology.request import Request
+from kinloom.orthology.spare import copies_of_newest, keep_both_copies
 
 MEMORY = Path("work/inspected.json")
 REMEDIES = {
+    "copy": "It has been restored from its copy.",
+    "labels": "Its copy is damaged too. Restore one from a backup, or the labels that were new in "
+    "this update may change.",
     "genes": "Its genes will be found again.",
     "hits": "Its pairs will be searched again.",
     "genome": "It will be made again from the gene table, with no search.",
@@ -64,11 +70,31 @@ class Inspection:
             if fault:
                 self.condemn(path, fault, REMEDIES["genes"])
 
-    def assemblies(self, folders: list[Path]) -> None:
+    def digests_in(self, folders: Iterable[Path]) -> Callable[[Path], str]:
         digests = self._examine((path for each in folders for path in each.glob("*")), sha256_of)
+        return lambda path: digests.get(path) or sha256_of(path)
+
+    def assemblies(self, folders: list[Path]) -> None:
+        digest = self.digests_in(folders)
         for folder in folders:
-            if fault := folder_fault(folder, lambda path: digests.get(path) or sha256_of(path)):
+            if fault := folder_fault(folder, digest):
                 self.condemn(folder, fault, "Its reads will be assembled again.")
+
+    def labels(self, histories: list[Path]) -> None:
+        digest = self.digests_in(copy for each in histories for copy in copies_of_newest(each))
+        for history in histories:
+            faults = keep_both_copies(history, digest)
+            for path, cause in faults.items():
+                if len(faults) > 1:
+                    self.found.append(Damage(path, cause, REMEDIES["labels"]))
+                elif (path.parent, cause) != (history / "spare", MISSING):  # that comes later
+                    self.found.append(Damage(path, cause, REMEDIES["copy"]))
+            for path in history.glob("requests/[!.]*.json"):
+                try:
+                    with suppress(FileNotFoundError):
+                        Request.load(path)
+                except DamageError:
+                    self.found.append(Damage(path, MISMATCH, "It will be written again."))
 
     def homology(self, homology: Path) -> None:
         receipts = Receipts(homology)
@@ -81,7 +107,7 @@ class Inspection:
                 break
         generation.restore_copies()
         for path, cause in generation.faults.items():
-            self.found.append(Damage(path, cause, "It has been restored from its copy."))
+            self.found.append(Damage(path, cause, REMEDIES["copy"]))
 
         lost = [path for path in checksums if digests.get(path) != checksums[path]]
         if lost:
@@ -109,4 +135,5 @@ def inspect_before_run(project: Project) -> list[Damage]:
     inspection.assemblies([layout.assembly(key) for key in sorted(assemblies)])
     inspection.gene_tables(map(layout.genes, sorted(set(project.keys.values()))))
     inspection.homology(project.homology)
+    inspection.labels([layout.labels(name) for name in project.collection.subsets])
     return inspection.found

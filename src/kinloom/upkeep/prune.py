@@ -3,7 +3,6 @@
 Every step leaves a sound store, and a later prune finds whatever an interrupted one has left.
 """
 
-import shutil
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +13,7 @@ import pyarrow.compute as pc
 
 from kinloom.collection.project import Project
 from kinloom.errors import StoreError
-from kinloom.files import DRAFT, draft_beside
+from kinloom.files import DRAFT, remove
 from kinloom.homology.catalogue import Catalogue
 from kinloom.homology.genomes import load_genes
 from kinloom.homology.layout import Receipts
@@ -39,18 +38,9 @@ def _size(path: Path) -> int:
     return sum(file.lstat().st_size for file in (path, *path.rglob("*")) if not file.is_dir())
 
 
-def _remove(paths: Iterable[Path]) -> None:
-    for path in paths:
-        if path.is_dir() and not path.is_symlink():
-            # Half a folder must never lie under its real name.
-            shutil.rmtree(path if path.name.startswith(DRAFT) else path.rename(draft_beside(path)))
-        else:
-            path.unlink(missing_ok=True)
-
-
 def _files(what: str, paths: Iterable[Path]) -> Iterator[Waste]:
     if paths := sorted(paths):
-        yield Waste(f"{what}: {len(paths):,}", sum(map(_size, paths)), partial(_remove, paths))
+        yield Waste(f"{what}: {len(paths):,}", sum(map(_size, paths)), partial(remove, paths))
 
 
 class _Hits:
@@ -151,10 +141,14 @@ def survey(project: Project, other_settings: bool) -> Iterator[Waste]:
     others = [each for each in layout.homologies() if other_settings and each != project.homology]
     kept = [each for each in layout.homologies() if each not in others]
 
-    yield from _files("drafts left by killed jobs", layout.root.rglob(f"{DRAFT}*"))
-    yield from _files("damaged files that were set aside", layout.root.rglob(f"*{SET_ASIDE}*"))
+    def leftovers(pattern: str) -> set[Path]:
+        # A subset may have any name, and its label history is never dropped.
+        return set(layout.root.rglob(pattern)) - set(layout.label_histories())
+
+    yield from _files("drafts left by killed jobs", leftovers(f"{DRAFT}*"))
+    yield from _files("damaged files that were set aside", leftovers(f"*{SET_ASIDE}{'?' * 6}"))
     for homology in others:
-        yield Waste(f"all of {homology}", _size(homology), partial(_remove, [homology]))
+        yield Waste(f"all of {homology}", _size(homology), partial(remove, [homology]))
     yield from _files(
         "unfinished assemblies", (f for f in ASSEMBLY_WORK.glob("*") if f.name not in assemblies)
     )

@@ -10,6 +10,7 @@ from kinloom.homology.ledger import Ledger
 from kinloom.homology.manifest import Manifest
 from kinloom.homology.mending import missing_files
 from kinloom.homology.segments import Segments
+from kinloom.orthology.spare import UPDATE_NAME, copies_of_newest, update_fault
 from kinloom.upkeep.inspection import REMEDIES, Damage, Inspection
 
 
@@ -50,6 +51,14 @@ def _check_ledger(inspection: Inspection, homology: Path, contents: dict[str, st
             inspection.refute(path, "it promises pairs that the ledger lacks")
 
 
+def _check_labels(inspection: Inspection, histories: list[Path]) -> None:
+    inspection.labels(histories)
+    for history in histories:
+        for folder in sorted(set(history.glob(UPDATE_NAME)) - set(copies_of_newest(history))):
+            if fault := update_fault(folder, inspection.digests_in([folder])):
+                inspection.condemn(folder, fault, "A later update has taken its place.")
+
+
 def verify(layout: Layout) -> tuple[Inspection, list[StoreError]]:
     """What was found and marked, and the damage that no run can mend."""
     inspection, unmendable = Inspection(), []
@@ -61,4 +70,5 @@ def verify(layout: Layout) -> tuple[Inspection, list[StoreError]]:
             _check_ledger(inspection, homology, contents)
         except StoreError as error:
             unmendable.append(error)
+    _check_labels(inspection, layout.label_histories())
     return inspection, unmendable
