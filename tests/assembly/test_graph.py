@@ -13,7 +13,7 @@ from kinloom.assembly.job import Job
 from kinloom.assembly.settings import AssemblySettings
 from kinloom.assembly.stages import run_stage
 from kinloom.assembly.survey import find_peak, sampled_spectra
-from kinloom.assembly.tracing import build_index, trace
+from kinloom.assembly.tracing import Sequences, build_index, find_seeds, trace
 from kinloom.assembly.unitigs import canonical as canonical_graph
 from kinloom.kernels.radix import offsets_of
 from kinloom.parallel.world import start
@@ -37,11 +37,11 @@ def awkward_reads(sequencer, k):
     return [read for pair in pairs for read in pair] + [dna(k - 1), dna(k), dna(3), ""]
 
 
-def build(sequencer, reads, k, min_count):
+def build(sequencer, reads, k, min_count, memory_mb=None):
     settings = AssemblySettings(k=k, min_count=min_count, trim=False, max_depth=0)
     library, work = [sequencer.write(fastq(reads))], sequencer.folder / "work"
     for stage in STAGES[:3]:
-        run_stage(stage, [library], work, settings, start(2))
+        run_stage(stage, [library], work, settings, start(2), memory_mb)
     edges = Edges.load(work / "graph")
     unitigs = [letters(bases) for bases in np.split(edges.bases, edges.offsets[1:-1])]
     return work, edges, unitigs
@@ -53,7 +53,8 @@ def test_counts_and_unitigs_are_exact(sequencer, k, min_count):
     reads = awkward_reads(sequencer, k)
     counts = Counter(kmer for read in reads for kmer in kmers_of(read, k))
     solid = {kmer for kmer, count in counts.items() if count >= min_count}
-    work, edges, unitigs = build(sequencer, reads, k, min_count)
+    memory_mb = 0.25 if k in (17, 65) else None  # several passes
+    work, edges, unitigs = build(sequencer, reads, k, min_count, memory_mb)
 
     spectrum = json.loads((work / "spectrum" / "spectrum.json").read_text())
     found = dict(zip(spectrum["counts"], spectrum["distinct_kmers"], strict=True))
@@ -77,7 +78,7 @@ def test_counts_and_unitigs_are_exact(sequencer, k, min_count):
 def test_sampled_spectra_are_exact_when_the_sample_is_everything(sequencer):
     reads = awkward_reads(sequencer, 31)
     work, _, _ = build(sequencer, reads, 31, 1)
-    job = Job("spectrum", [], work, AssemblySettings(), start(2), None)
+    job = Job("spectrum", [], work, work, AssemblySettings(), start(2), None)
     for k, spectrum in sampled_spectra(job, [15, 31, 127], 1).items():
         expected = Counter(Counter(x for read in reads for x in kmers_of(read, k)).values())
         assert {count: spectrum[count] for count in np.flatnonzero(spectrum)} == expected
@@ -102,7 +103,11 @@ def test_each_read_is_traced_along_its_own_kmers(sequencer, k):
         places |= {spelt[at : at + k]: (strand, at) for at in range(len(spelt) - k + 1)}
     bases = np.array(["ACGT".index(base) for base in "".join(reads) + "A" * k], np.uint8)
     lengths = np.array([len(read) for read in reads])
-    paths = trace(build_index(start(2), graph, k), bases, offsets_of(lengths)[:-1], lengths)
+    index, block = (
+        build_index(start(2), graph, k),
+        Sequences(bases, offsets_of(lengths)[:-1], lengths),
+    )
+    paths = trace(index, block, *find_seeds(start(2), index, [block]))
     for read, steps in zip(reads, np.split(paths.steps, paths.offsets[1:-1]), strict=True):
         found = [places[read[at : at + k]] for at in range(len(read) - k + 1)]
         expected = [[s, place - at] for at, (s, place) in enumerate(found) if not (at and place)]

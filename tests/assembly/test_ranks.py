@@ -70,7 +70,7 @@ def test_results_are_identical(sample, tmp_path, ranks, threads, tiny):
         ranks=ranks,
         env=TINY_BUFFERS if tiny else {},
     )
-    assert ("passes" in finished.stderr) == tiny
+    assert ("Counting in" in finished.stderr) == ("on the graph in" in finished.stderr) == tiny
     assert Assembly(tmp_path).files == expected.files
 
 

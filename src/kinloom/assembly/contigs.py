@@ -1,14 +1,17 @@
 """Spells the layout as scaffolds of contigs, and adds what it leaves out of the graph."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from kinloom.assembly.layout import Chain, Gap, Layout, Passage, Patch, backwards
-from kinloom.assembly.tracing import STRAND, Index, trace
+from kinloom.assembly.tracing import STRAND, Index, Sequences, find_seeds, trace
 from kinloom.assembly.unitigs import Unitigs
 from kinloom.assembly.walking import ARRIVED, Walk, Walker
 from kinloom.kernels.radix import offsets_of
+from kinloom.parallel.exchange import share_with_all
+from kinloom.parallel.world import World
 
 SHORTEST_GAP = 10
 # How far a contig's end is carried into a repeat that its walk could not cross.
@@ -19,35 +22,44 @@ LEAST_OVERHANG_DEPTH = 0.7
 
 @dataclass
 class Contig:
-    bases: np.ndarray
-    paths: list[list[int]]  # through the graph; a patch lies between one and the next
-    depth: float
+    """patches[i] follows paths[i]. A circle with a patch fewer than paths closes in the graph."""
+
+    graph: Unitigs
+    paths: list[list[int]]
+    patches: list[Patch]
     is_circle: bool = False
+
+    @cached_property
+    def bases(self) -> np.ndarray:
+        """Spelt on demand, so only by the rank that writes."""
+        graph, patches = self.graph, self.patches
+        overlap, pieces = graph.k - 1, []
+        skip = (
+            patches[-1].cut_after if len(patches) == len(self.paths) else self.is_circle * overlap
+        )
+        for index, path in enumerate(self.paths):
+            bases = graph.edges.spell(np.array(path), overlap * (np.arange(len(path)) > 0))
+            if index == len(patches):
+                pieces.append(bases[skip:])
+                break
+            patch = patches[index]
+            kept = len(bases) - patch.cut_before
+            # On a very short anchor, the patches on its two sides overlap.
+            pieces += [bases[skip:kept], patch.bases[max(0, skip - kept) :]]
+            skip = patch.cut_after + max(0, skip - kept - len(patch.bases))
+        return np.concatenate(pieces)
+
+    @cached_property
+    def depth(self) -> float:
+        strands = np.concatenate(self.paths)
+        counts, kmers = self.graph.edges.counts[strands >> 1], self.graph.kmers[strands]
+        return int(counts.sum()) / int(kmers.sum())
 
 
 @dataclass
 class Scaffold:
     contigs: list[Contig] = field(default_factory=list)
     gaps: list[int] = field(default_factory=list)
-
-
-def _spell(graph: Unitigs, paths: list[list[int]], patches: list[Patch], circle: bool) -> Contig:
-    """patches[i] follows paths[i]. A circle with a patch fewer than paths closes in the graph."""
-    pieces = []
-    skip = patches[-1].cut_after if len(patches) == len(paths) else circle * (graph.k - 1)
-    for index, path in enumerate(paths):
-        bases = graph.edges.spell(np.array(path), (graph.k - 1) * (np.arange(len(path)) > 0))
-        if index == len(patches):
-            pieces.append(bases[skip:])
-            break
-        patch = patches[index]
-        kept = len(bases) - patch.cut_before
-        # On a very short anchor, the patches on its two sides overlap.
-        pieces += [bases[skip:kept], patch.bases[max(0, skip - kept) :]]
-        skip = patch.cut_after + max(0, skip - kept - len(patch.bases))
-    strands = np.concatenate(paths)
-    depth = int(graph.edges.counts[strands >> 1].sum()) / int(graph.kmers[strands].sum())
-    return Contig(np.concatenate(pieces), paths, depth, circle)
 
 
 def _overhang(graph: Unitigs, walks: dict[int, Walk], end: int, avoided: list[int]) -> list[int]:
@@ -91,28 +103,30 @@ def _scaffold_of(layout: Layout, chain: Chain, walks: dict[int, Walk]) -> Scaffo
             patches.append(join)
             paths.append([])
         elif isinstance(join, Gap):
-            scaffold.contigs.append(_spell(graph, paths, patches, False))
+            scaffold.contigs.append(Contig(graph, paths, patches))
             scaffold.gaps.append(max(SHORTEST_GAP, join.length))
             paths, patches = [[]], []
     if not chain.is_circle:
         paths[-1] += _overhang(graph, walks, last, before)
-    scaffold.contigs.append(_spell(graph, [p for p in paths if p], patches, chain.is_circle))
+    scaffold.contigs.append(Contig(graph, [p for p in paths if p], patches, chain.is_circle))
     return scaffold
 
 
-def _strands_in_patches(layout: Layout, index: Index) -> np.ndarray:
+def _strands_in_patches(world: World, layout: Layout, index: Index) -> np.ndarray:
     """Strands that local assembly has spelt again, found by tracing windows along each patch."""
     graph = layout.graph
     pieces = [
         np.concatenate([graph.sequence(source)[: -join.cut_before or None][-graph.k :], join.bases])
         for source, (_, join) in layout.following.items()
-        if isinstance(join, Patch)
+        if isinstance(join, Patch) and (source >> 1) % world.size == world.rank
     ]
     offsets = offsets_of(np.array([len(piece) for piece in pieces], np.int64))
     starts = np.arange(0, offsets[-1], graph.k)
     lengths = np.minimum(offsets[np.searchsorted(offsets, starts, "right")] - starts, 2 * graph.k)
     bases = np.concatenate([*pieces, np.zeros(graph.k, np.uint8)])
-    return trace(index, bases, starts, lengths).steps[:, STRAND]
+    windows = Sequences(bases, starts, lengths)
+    paths = trace(index, windows, *find_seeds(world, index, [windows]))
+    return share_with_all(world, paths.steps[:, STRAND])
 
 
 def _leftovers(layout: Layout, walker: Walker, used: np.ndarray) -> list[Scaffold]:
@@ -129,7 +143,7 @@ def _leftovers(layout: Layout, walker: Walker, used: np.ndarray) -> list[Scaffol
             if 2 * novel >= graph.kmers[path].sum():
                 for strand in path:
                     is_used[strand >> 1] = True
-                scaffolds.append(Scaffold([_spell(graph, [path], [], False)]))
+                scaffolds.append(Scaffold([Contig(graph, [path], [])]))
     return scaffolds
 
 
@@ -140,5 +154,5 @@ def spell_layout(
     used = np.zeros(len(layout.graph), bool)
     paths = (path for one in scaffolds for contig in one.contigs for path in contig.paths)
     used[[strand >> 1 for path in paths for strand in path]] = True
-    used[_strands_in_patches(layout, index) >> 1] = True
+    used[_strands_in_patches(walker.world, layout, index) >> 1] = True
     return scaffolds + _leftovers(layout, walker, used)

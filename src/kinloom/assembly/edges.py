@@ -4,7 +4,7 @@ Vertices are implicit: they are the k-1 bases at an edge's ends. Edge e has the 
 stored, and 2e + 1, its reverse complement. Each rank holds some of the edges.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,8 +13,10 @@ import numpy as np
 
 from kinloom.assembly.job import Job
 from kinloom.kernels.jit import kernel
-from kinloom.kernels.radix import offsets_of
+from kinloom.kernels.radix import bucket_order, offsets_of
 from kinloom.parallel.exchange import Route, exchange
+
+SUFFIX = ".edges"
 
 
 @kernel
@@ -70,6 +72,11 @@ class Edges:
         edges = strands >> 1
         return Edges(self.spell(strands), offsets_of(self.lengths[edges]), self.counts[edges])
 
+    def split(self, piles: np.ndarray, count: int) -> Iterator["Edges"]:
+        """The edges of each pile, from 0 to count - 1."""
+        order, offsets = bucket_order(piles, count)
+        return (self.take(2 * edges) for edges in np.split(order, offsets[1:-1]))
+
     def send(self, route: Route) -> "Edges":
         """The edges that arrive, in the order of `route.send`."""
         if route.world.size == 1:
@@ -81,6 +88,8 @@ class Edges:
 
     @staticmethod
     def concatenate(parts: Sequence["Edges"]) -> "Edges":
+        if len(parts) == 1:
+            return parts[0]
         none = np.empty(0, np.int64)
         return Edges(
             np.concatenate([none.astype(np.uint8), *(part.bases for part in parts)]),
@@ -88,20 +97,31 @@ class Edges:
             np.concatenate([none, *(part.counts for part in parts)]),
         )
 
-    def save(self, job: Job, part: str = "all") -> None:
-        for name in ("bases", "offsets", "counts"):
-            np.save(job.folder / f"{job.world.rank}-{part}.{name}.npy", getattr(self, name))
+    def save(self, job: Job, part: str) -> None:
+        name = f"{job.world.rank}-{part}-{len(self)}-{len(self.bases)}{SUFFIX}"
+        with (job.folder / name).open("wb") as stream:
+            for array in (self.counts, self.offsets, self.bases):
+                stream.write(np.ascontiguousarray(array).data)
 
     @staticmethod
     def load(folder: Path, share: int = 0, shares: int = 1) -> "Edges":
-        """An equal share of every part that a stage has saved."""
+        """One of equal shares of the edges that a stage has saved."""
+        sizes = saved_sizes(folder)
+        total = sum(edges for edges, _ in sizes.values())
+        first, end = (total * bound // shares for bound in (share, share + 1))
         parts = []
-        for path in sorted(folder.glob("*.bases.npy")):
-            bases, offsets, counts = (
-                np.load(path.with_name(path.name.replace("bases", name)), mmap_mode="r")
-                for name in ("bases", "offsets", "counts")
-            )
-            first, end = (len(counts) * bound // shares for bound in (share, share + 1))
-            offsets = offsets[first : end + 1]
-            parts.append(Edges(bases[offsets[0] : offsets[-1]], offsets, counts[first:end]))
+        for path, (edges, _) in sizes.items():
+            if (count := min(end, edges) - (start := max(first, 0))) > 0:
+                counts = np.fromfile(path, np.int64, count, offset=8 * start)
+                offsets = np.fromfile(path, np.int64, count + 1, offset=8 * (edges + start))
+                place = 8 * (2 * edges + 1) + offsets[0]
+                bases = np.fromfile(path, np.uint8, offsets[-1] - offsets[0], offset=place)
+                parts.append(Edges(bases, offsets - offsets[0], counts))
+            first, end = first - edges, end - edges
         return Edges.concatenate(parts)
+
+
+def saved_sizes(folder: Path) -> dict[Path, tuple[int, int]]:
+    """The edges and bases in each file. Its name tells, so no rank has to open them all."""
+    names = {path: path.stem.split("-") for path in sorted(folder.glob(f"*{SUFFIX}"))}
+    return {path: (int(name[-2]), int(name[-1])) for path, name in names.items()}

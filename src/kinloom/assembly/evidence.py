@@ -10,7 +10,7 @@ from kinloom.assembly.inserts import Inserts
 from kinloom.assembly.job import Job
 from kinloom.assembly.reads import Reads, in_rounds
 from kinloom.assembly.settings import LONGEST_FRAGMENT
-from kinloom.assembly.tracing import POSITION, STRAND, Index, Paths, trace
+from kinloom.assembly.tracing import POSITION, STRAND, Index, Paths, Sequences, find_seeds, trace
 from kinloom.assembly.unitigs import Unitigs
 from kinloom.kernels.radix import offsets_of
 from kinloom.parallel.exchange import Route, add_up
@@ -67,18 +67,17 @@ class Evidence:
     reads_used: int = 0
     reads_placed: int = 0
 
-    def facing_inward(self, reads: Reads) -> tuple[np.ndarray, np.ndarray]:
-        """The bases of a block, and where its reads start in them."""
+    def facing_inward(self, reads: Reads) -> Sequences:
         if reads.library not in self.outward:
-            return reads.bases, reads.starts
-        return reverse_complement(reads.bases), len(reads.bases) - reads.starts - reads.lengths
+            return Sequences(reads.bases, reads.starts, reads.lengths)
+        starts = len(reads.bases) - reads.starts - reads.lengths
+        return Sequences(reverse_complement(reads.bases), starts, reads.lengths)
 
 
-def _trace_block(
-    graph: Unitigs, index: Index, evidence: Evidence, reads: Reads
+def _sort_out(
+    graph: Unitigs, evidence: Evidence, reads: Reads, paths: Paths
 ) -> tuple[int, Pairs, np.ndarray]:
     """The library, the pairs that leave a unitig, and a histogram cell for each of the others."""
-    paths = trace(index, *evidence.facing_inward(reads), reads.lengths)
     firsts = evidence.placements[reads.library, reads.block] = paths.first_steps()
     if not evidence.paired[reads.library]:
         paths = paths.take(np.flatnonzero(paths.sizes > 1))
@@ -105,10 +104,16 @@ def _trace_all(job: Job, graph: Unitigs, index: Index, evidence: Evidence) -> np
     histograms = np.zeros((len(evidence.paired), 2, 2, LONGEST_FRAGMENT), np.int64)
     parts = []
     fraction = job.facts("spectrum")["kept_fraction"]
-    for results in in_rounds(
-        job, "Tracing reads", fraction, lambda reads: _trace_block(graph, index, evidence, reads)
+
+    def follow(block: tuple[Reads, Sequences], seeds: np.ndarray) -> tuple[int, Pairs, np.ndarray]:
+        return _sort_out(graph, evidence, block[0], trace(index, block[1], seeds))
+
+    for blocks in in_rounds(
+        job, "Tracing reads", fraction, lambda reads: (reads, evidence.facing_inward(reads))
     ):
-        for library, pairs, cells in results:
+        seeds = find_seeds(job.world, index, [sequences for _, sequences in blocks])
+        seeded = zip(blocks, seeds, strict=True)
+        for library, pairs, cells in job.world.map(lambda both: follow(*both), seeded):
             parts.append(pairs)
             np.add.at(histograms[library].reshape(-1), cells, 1)
     evidence.pairs = Pairs.concatenate(parts)

@@ -17,14 +17,11 @@ Facts = dict[str, Any]
 class Job:
     stage: str
     libraries: Sequence[Sequence[Path]]
-    work: Path
+    work: Path  # with a folder for each earlier stage
+    folder: Path  # empty, for this stage's results
     settings: AssemblySettings
     world: World
     memory_mb: int | None
-
-    @property
-    def folder(self) -> Path:
-        return self.work / self.stage
 
     def record(self, facts: Facts, name: str = "facts.json") -> None:
         if self.world.is_root:

@@ -4,6 +4,8 @@ The walk across a gap goes base by base, following the reads that overlap it fur
 as a k that adapts: short where reads are few, and as long as a read inside a tandem repeat.
 """
 
+from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +14,7 @@ from kinloom.assembly.edges import Edges, join_pieces, reverse_complement
 from kinloom.assembly.evidence import Evidence
 from kinloom.assembly.job import Job
 from kinloom.assembly.layout import Gap, Layout, Patch
+from kinloom.assembly.passes import Shelf, count_passes
 from kinloom.assembly.reads import Reads, in_rounds
 from kinloom.assembly.tracing import POSITION, STRAND
 from kinloom.kernels.jit import inline, kernel
@@ -183,10 +186,27 @@ def _recruit(catchments: Catchments, evidence: Evidence, reads: Reads) -> Edges:
     chosen, codes = np.unique(np.concatenate(wanted), axis=0).T
     if not len(chosen):
         return Edges.concatenate([])
-    bases, starts = evidence.facing_inward(reads)
+    bases, starts, _ = evidence.facing_inward(reads)
     lengths = reads.lengths[chosen]
     spelt = join_pieces(bases, starts[chosen], lengths, codes & 1)
     return Edges(spelt, offsets_of(lengths), codes >> 1)
+
+
+def _pools(job: Job, evidence: Evidence, catchments: Catchments) -> Iterator[Edges]:
+    """The reads of this rank's gaps, those of some gaps at a time."""
+    world = job.world
+    fraction = job.facts("spectrum")["kept_fraction"]
+    # At worst every read is near a gap, and is held twice.
+    passes = count_passes(job, 2 * job.facts("preprocess")["kept_bases"] * fraction / world.size)
+    shelf = Shelf[Edges](job, passes)
+    for parts in in_rounds(
+        job, "Closing gaps", fraction, lambda reads: _recruit(catchments, evidence, reads)
+    ):
+        reads = Edges.concatenate(parts)
+        reads = reads.send(Route(world, reads.counts % world.size))
+        for turn, pile in enumerate(reads.split(reads.counts // world.size % passes, passes)):
+            shelf.put(pile, turn)
+    return (Edges.concatenate(list(shelf.items(turn))) for turn in range(passes))
 
 
 def close_gaps(job: Job, layout: Layout, evidence: Evidence, reach: int) -> None:
@@ -199,29 +219,22 @@ def close_gaps(job: Job, layout: Layout, evidence: Evidence, reach: int) -> None
     ]
     if not gaps:
         return
-    catchments = _catchments(layout, gaps, reach)
 
-    received = []
-    fraction = job.facts("spectrum")["kept_fraction"]
-    for parts in in_rounds(
-        job, "Closing gaps", fraction, lambda reads: _recruit(catchments, evidence, reads)
-    ):
-        recruited = Edges.concatenate(parts)
-        received.append(recruited.send(Route(world, recruited.counts % world.size)))
-    pools = Edges.concatenate(received)
-    order, offsets = bucket_order(pools.counts, len(gaps))
+    def close_all(pools: Edges) -> list[tuple[int, Patch | None]]:
+        order, offsets = bucket_order(pools.counts, len(gaps))
 
-    def close(number: int) -> tuple[int, Patch | None]:
-        source, target, gap = gaps[number]
-        reads = pools.take(2 * order[offsets[number] : offsets[number + 1]])
-        return number, close_gap(
-            reads, graph.sequence(source), graph.sequence(target), gap, graph.k
-        )
-
-    for patches in world.comm.allgather(world.map(close, range(world.rank, len(gaps), world.size))):
-        for number, patch in patches:
+        def close(number: int) -> tuple[int, Patch | None]:
             source, target, gap = gaps[number]
-            if patch:
-                layout.join(source, target, patch)
-            elif gap.is_tentative:
-                layout.part(source)
+            reads = pools.take(2 * order[offsets[number] : offsets[number + 1]])
+            flanks = graph.sequence(source), graph.sequence(target)
+            return number, close_gap(reads, *flanks, gap, graph.k)
+
+        return world.map(close, np.flatnonzero(np.diff(offsets)).tolist())
+
+    own = map(close_all, _pools(job, evidence, _catchments(layout, gaps, reach)))
+    patches = dict(chain(*world.comm.allgather(list(chain(*own)))))
+    for number, (source, target, gap) in enumerate(gaps):
+        if patch := patches.get(number):
+            layout.join(source, target, patch)
+        elif gap.is_tentative:
+            layout.part(source)

@@ -9,7 +9,6 @@ import numpy as np
 
 from kinloom.assembly import output
 from kinloom.assembly.contigs import Scaffold, spell_layout
-from kinloom.assembly.edges import Edges
 from kinloom.assembly.evidence import Evidence, gather
 from kinloom.assembly.job import Facts, Job, reject
 from kinloom.assembly.layout import Gap, Layout, Passage, Patch
@@ -18,7 +17,7 @@ from kinloom.assembly.patching import close_gaps
 from kinloom.assembly.repeats import resolve
 from kinloom.assembly.settings import ASSEMBLER_VERSION
 from kinloom.assembly.tracing import build_index
-from kinloom.assembly.unitigs import canonical
+from kinloom.assembly.unitigs import Unitigs
 from kinloom.assembly.walking import Walker
 
 log = logging.getLogger(__name__)
@@ -44,6 +43,10 @@ def _library_facts(evidence: Evidence) -> list[Facts]:
 
 def _write(job: Job, layout: Layout, evidence: Evidence, scaffolds: list[Scaffold]) -> None:
     shortest = job.settings.min_contig_length
+    scaffolds = [one for one in scaffolds if any(len(c.bases) >= shortest for c in one.contigs)]
+    if not scaffolds:
+        _reject_empty(job)
+    scaffolds.sort(key=lambda one: -_length(one))
     contigs = [
         contig for one in scaffolds for contig in one.contigs if len(contig.bases) >= shortest
     ]
@@ -105,7 +108,7 @@ def _reject_empty(job: Job) -> None:
 def run(job: Job) -> None:
     world = job.world
     choices = job.facts("spectrum")
-    graph = canonical(world, Edges.load(job.work / "simplify"), choices["k"])
+    graph = Unitigs.mapped(job.work / "simplify", choices["k"])
     if not len(graph):
         _reject_empty(job)
     index = build_index(world, graph, choices["read_length"])
@@ -118,12 +121,5 @@ def run(job: Job) -> None:
     link_chains(layout, find_links(world, layout, evidence))
     close_gaps(job, layout, evidence, reach)
 
-    scaffolds = [
-        scaffold
-        for scaffold in spell_layout(layout, walks, walker, index)
-        if any(len(contig.bases) >= job.settings.min_contig_length for contig in scaffold.contigs)
-    ]
-    if not scaffolds:
-        _reject_empty(job)
-    if world.is_root:
-        _write(job, layout, evidence, sorted(scaffolds, key=lambda one: -_length(one)))
+    scaffolds = spell_layout(layout, walks, walker, index)
+    world.on_root(lambda: _write(job, layout, evidence, scaffolds))

@@ -7,20 +7,23 @@ outcome does not depend on which rank holds an edge.
 
 import logging
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kinloom.assembly.compaction import compact
-from kinloom.assembly.edges import Edges
+from kinloom.assembly.compaction import compact_in_passes, load_slices, passes_for
+from kinloom.assembly.edges import Edges, saved_sizes
 from kinloom.assembly.job import Job
-from kinloom.assembly.vertices import HASH, SIDE, meet, start_keys, strand_names
+from kinloom.assembly.passes import Shelf
+from kinloom.assembly.unitigs import canonical
+from kinloom.assembly.vertices import HASH, SIDE, Junctions, ask_vertices, start_keys, strand_names
 from kinloom.kernels.hashing import first_equal_rows
 from kinloom.parallel.exchange import add_up
-from kinloom.parallel.world import World
 
 log = logging.getLogger(__name__)
 
+BYTES_PER_EDGE = 550  # at the height of a round, beside the bases
 DEPTH_UNIT = 256
 TIE_BITS, NAME_BITS = 30, 22  # ties go to the longer edge, and then by name
 MOST_ROUNDS = 24
@@ -66,29 +69,47 @@ def _highest_of_equals(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
     return winners[groups]
 
 
-def look_around(world: World, edges: Edges, k: int, longest_error: int) -> Surroundings:
-    keys = start_keys(world, edges, k)
-    route, junctions = meet(world, keys)
-    kmers = edges.lengths - k + 1
-    lengths = route.send(np.repeat(kmers, 2))
-    flanks = route.reply(junctions.highest(lengths)[junctions.opposite]).reshape(-1, 2)
-    dead_end = flanks < 0
+def _longest_before(junctions: Junctions, kmers: np.ndarray) -> np.ndarray:
+    return junctions.highest(kmers)[junctions.opposite]
 
-    depth = np.minimum(edges.counts * DEPTH_UNIT // kmers, 1 << 32)
-    # A short dead end must be clearly deeper to win over a way that leads on.
-    standing = np.where(dead_end.any(axis=1) & (kmers <= longest_error), depth // 2, depth)
-    names = strand_names(keys, edges, k)
-    ties = np.minimum(kmers, 255) << NAME_BITS | (names[0::2] + names[1::2]) % (1 << NAME_BITS)
-    own_ranks = np.repeat(standing << TIE_BITS | ties, 2)
-    own_far_ends = (keys[:, HASH] + keys[:, SIDE])[np.arange(len(keys)) ^ 1]
 
-    ranks, far_ends = route.send(np.column_stack([own_ranks, own_far_ends])).T
+def _rivals(
+    junctions: Junctions, kmers: np.ndarray, ranks: np.ndarray, far_ends: np.ndarray
+) -> np.ndarray:
+    """For each strand, the rank of the best at its vertex, and that of a better twin or 0."""
     twins = _highest_of_equals(np.column_stack([junctions.side, far_ends]), ranks)
-    has_twin = (ranks[twins] > ranks) & (abs(lengths[twins] - lengths) <= BUBBLE_LENGTH_SLACK)
-    answers = [junctions.highest(ranks)[junctions.side], ranks[twins] * has_twin]
-    rival, twin = route.reply(np.column_stack(answers)).T.reshape(2, -1, 2)
-    outranked = rival > own_ranks.reshape(-1, 2)
-    return Surroundings(depth, dead_end, flanks, outranked, rival >> TIE_BITS, twin >> TIE_BITS)
+    has_twin = (ranks[twins] > ranks) & (abs(kmers[twins] - kmers) <= BUBBLE_LENGTH_SLACK)
+    return np.column_stack([junctions.highest(ranks)[junctions.side], ranks[twins] * has_twin])
+
+
+def look_around(
+    job: Job, graph: Shelf[Edges], k: int, longest_error: int
+) -> Iterator[tuple[Edges, Surroundings]]:
+    shelf = Shelf[np.ndarray](job, graph.passes)
+    for edges in graph.items():
+        keys = start_keys(job.world, edges, k)
+        shelf.put(np.column_stack([keys, np.repeat(edges.lengths - k + 1, 2)]))
+    answers = ask_vertices(job, graph.passes, shelf.items(), _longest_before)
+
+    def ranked(edges: Edges, rows: np.ndarray, flanks: np.ndarray) -> np.ndarray:
+        kmers, flanks = edges.lengths - k + 1, flanks.reshape(-1, 2)
+        depth = np.minimum(edges.counts * DEPTH_UNIT // kmers, 1 << 32)
+        # A short dead end must be clearly deeper to win over a way that leads on.
+        standing = np.where((flanks < 0).any(axis=1) & (kmers <= longest_error), depth // 2, depth)
+        names = strand_names(rows, edges, k)
+        ties = np.minimum(kmers, 255) << NAME_BITS | (names[0::2] + names[1::2]) % (1 << NAME_BITS)
+        ranks = standing << TIE_BITS | ties
+        shelf.put(np.column_stack([depth, ranks, flanks]), "own")
+        far_ends = (rows[:, HASH] + rows[:, SIDE])[np.arange(len(rows)) ^ 1]
+        return np.column_stack([rows, np.repeat(ranks, 2), far_ends])
+
+    questions = map(ranked, graph.items(), shelf.items(), answers)
+    answers = ask_vertices(job, graph.passes, questions, _rivals)
+    for rivals, edges, own in zip(answers, graph.items(), shelf.items("own"), strict=True):
+        depth, ranks, flanks = own[:, 0], own[:, 1:2], own[:, 2:]
+        rival, twin = rivals.T.reshape(2, -1, 2)
+        depths = rival >> TIE_BITS, twin >> TIE_BITS
+        yield edges, Surroundings(depth, flanks < 0, flanks, rival > ranks, *depths)
 
 
 @dataclass(frozen=True)
@@ -145,26 +166,40 @@ class Rules:
         return {"tips": tips, "bubbles": bubbles, "weak_links": weak, "debris": debris}
 
 
-def _clean(world: World, edges: Edges, rules: Rules, removed: Counter[str]) -> Edges:
+def _shelved(job: Job, slices: Iterable[Edges], passes: int) -> Shelf[Edges]:
+    shelf = Shelf[Edges](job, passes)
+    for edges in slices:
+        shelf.put(edges)
+    return shelf
+
+
+def _clean(job: Job, graph: Shelf[Edges], rules: Rules, removed: Counter[str]) -> Shelf[Edges]:
     for number in range(MOST_ROUNDS):
         strictness = FIRST_STRICTNESS[number] if number < len(FIRST_STRICTNESS) else 1
-        seen = look_around(world, edges, rules.k, rules.longest_error)
-        errors = rules.errors(edges, seen, strictness)
-        counts = add_up(world, np.array([kind.sum() for kind in errors.values()]))
-        removed.update(dict(zip(errors, counts.tolist(), strict=True)))
+        kept, found = Shelf[Edges](job, graph.passes), Counter[str]()
+        edges_left = bases_left = 0
+        for edges, seen in look_around(job, graph, rules.k, rules.longest_error):
+            errors = rules.errors(edges, seen, strictness)
+            found.update({kind: int(flags.sum()) for kind, flags in errors.items()})
+            kept.put(good := edges.take(2 * np.flatnonzero(~np.any(list(errors.values()), axis=0))))
+            edges_left, bases_left = edges_left + len(good), bases_left + len(good.bases)
+        counts = add_up(job.world, np.array(list(found.values())))
+        removed.update(dict(zip(found, counts.tolist(), strict=True)))
         if counts.any():
-            kept = np.flatnonzero(~np.any(list(errors.values()), axis=0))
-            edges = compact(world, edges.take(2 * kept), rules.k)
+            passes = passes_for(job, edges_left, bases_left, BYTES_PER_EDGE)
+            graph = _shelved(job, compact_in_passes(job, kept.items(), rules.k, passes), passes)
         elif strictness == 1:
             break
-    return edges
+    return graph
 
 
-def _tangled_share(world: World, edges: Edges, rules: Rules) -> float:
+def _tangled_share(job: Job, graph: Shelf[Edges], rules: Rules) -> float:
     """The share of the k-mers read that lie on short edges between two forks."""
-    seen = look_around(world, edges, rules.k, rules.longest_error)
-    tangled = (edges.lengths - rules.k < rules.longest_error) & ~seen.dead_end.any(axis=1)
-    part, whole = add_up(world, np.array([edges.counts[tangled].sum(), edges.counts.sum()]))
+    sums = np.zeros(2, np.int64)
+    for edges, seen in look_around(job, graph, rules.k, rules.longest_error):
+        tangled = (edges.lengths - rules.k < rules.longest_error) & ~seen.dead_end.any(axis=1)
+        sums += edges.counts[tangled].sum(), edges.counts.sum()
+    part, whole = add_up(job.world, sums)
     return part / max(1, whole)
 
 
@@ -173,16 +208,20 @@ def run(job: Job) -> None:
     facts = job.facts("spectrum")
     rules = Rules(facts["k"], facts["read_length"], facts["depth"], job.settings.meta)
     removed: Counter[str] = Counter()
-    edges = _clean(world, Edges.load(job.work / "graph", world.rank, world.size), rules, removed)
-    if not rules.meta and (share := _tangled_share(world, edges, rules)) > MIXED_SHARE:
+    passes, slices = load_slices(job, "graph", BYTES_PER_EDGE)
+    graph = _clean(job, _shelved(job, slices, passes), rules, removed)
+    if not rules.meta and (share := _tangled_share(job, graph, rules)) > MIXED_SHARE:
         log.warning(
             "%.0f%% of the reads' k-mers lie in tangles, so the sample is a mix of close variants; "
             "assembling their consensus (override: meta keeps them apart)",
             100 * share,
         )
-        edges = _clean(world, edges, replace(rules, consensus=True), removed)
-    edges.save(job)
-    left = int(add_up(world, len(edges)))
+        graph = _clean(job, graph, replace(rules, consensus=True), removed)
+    for part, edges in enumerate(graph.items()):
+        edges.save(job, str(part))
+    world.barrier()
+    world.on_root(lambda: canonical(world, Edges.load(job.folder), rules.k).save(job.folder))
+    left = sum(edges for edges, _ in saved_sizes(job.folder).values())
     summary = ", ".join(f"{count:,} {kind.replace('_', ' ')}" for kind, count in removed.items())
     log.info("Removed %s; %s unitigs are left", summary, f"{left:,}")
     job.record({"removed": removed, "unitigs": left})

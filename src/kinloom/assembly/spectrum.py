@@ -15,15 +15,14 @@ from kinloom.assembly import supermers, survey
 from kinloom.assembly.counting import solid_runs
 from kinloom.assembly.edges import Edges
 from kinloom.assembly.job import Job, reject
+from kinloom.assembly.passes import count_passes
 from kinloom.assembly.reads import Reads, in_rounds
 from kinloom.kernels.radix import bucket_order
-from kinloom.parallel.exchange import add_up, exchange
+from kinloom.parallel.exchange import BUFFER_BYTES, add_up, exchange
 from kinloom.progress import progress
 
 log = logging.getLogger(__name__)
 
-DEFAULT_MEMORY_MB = 2000
-MB_OUTSIDE_SUPERMERS = 250
 SUPERMER_BYTES_PER_GROUP = 1 << 21
 MOST_GROUPS_PER_RANK = 1024
 FORMAT_VERSION = 1
@@ -52,10 +51,9 @@ def plan_passes(job: Job, choices: survey.Choices) -> list[Pass]:
     reads = job.facts("preprocess")
     kmers = max(reads["kept_bases"] - reads["reads"] * (choices.k - 20), reads["kept_bases"] // 4)
     size = kmers * choices.kept_fraction * supermers.bytes_per_kmer(choices.k) / world.size
-    budget = job.memory_mb or DEFAULT_MEMORY_MB
-    count = math.ceil(size / (max(budget - MB_OUTSIDE_SUPERMERS, budget / 4) * 2**20))
+    count = count_passes(job, size)
     if count > 1:
-        log.info("Counting in %d passes, to stay within %d MB a rank", count, budget)
+        log.info("Counting in %d passes, to stay within the memory budget", count)
     groups = max(4 * world.threads, math.ceil(size / count / SUPERMER_BYTES_PER_GROUP))
     bounds = [(number << supermers.BIN_BITS) // count for number in range(count + 1)]
     return [
@@ -94,12 +92,15 @@ def _count_pass(job: Job, choices: survey.Choices, plan: Pass, number: int) -> n
 
         def count(thread: int) -> np.ndarray:
             spectrum = np.zeros(survey.HIGHEST_COUNT, np.int64)
-            runs = []
+            runs: list[Edges] = []
             for group in groups:
                 rows = np.concatenate([rows[at[group] : at[group + 1]] for rows, at in chunks])
                 runs.append(solid_runs(rows, choices.k, choices.min_count, spectrum))
+                if sum(len(part.bases) for part in runs) > BUFFER_BYTES:
+                    Edges.concatenate(runs).save(job, f"{number}-{thread}-{group}")
+                    runs.clear()
                 advance(1)
-            Edges.concatenate(runs).save(job, f"{number}-{thread}")
+            Edges.concatenate(runs).save(job, f"{number}-{thread}-last")
             return spectrum
 
         return np.sum(job.world.map(count, range(job.world.threads)), axis=0)

@@ -24,6 +24,25 @@ def _make_empty(folder: Path) -> None:
     folder.mkdir(parents=True)
 
 
+def run_job(job: Job) -> None:
+    """Fill the job's folder; the last stage's holds the RESULTS.
+
+    A fault in the data raises DataError on every rank.
+    """
+    # Imported late, so that a stage loads no other stage's kernels.
+    from kinloom.parallel.exchange import add_up, traffic
+
+    started, sent_before = time.monotonic(), traffic.bytes_sent
+    importlib.import_module(f"kinloom.assembly.{job.stage}").run(job)
+    megabytes = add_up(job.world, traffic.bytes_sent - sent_before) / 1e6
+    log.info(
+        "Finished %s in %.1f s; ranks exchanged %.1f MB",
+        job.stage,
+        time.monotonic() - started,
+        megabytes,
+    )
+
+
 def run_stage(
     stage: str,
     libraries: Sequence[Sequence[Path]],
@@ -32,25 +51,12 @@ def run_stage(
     world: World,
     memory_mb: int | None = None,
 ) -> None:
-    """Fill `work/stage` from the earlier stages' folders; the last one holds the RESULTS.
+    """Fill `work/stage` from the earlier stages' folders.
 
     A library is one file, single or interleaved, or a pair. `memory_mb` is one rank's budget.
-    A fault in the data raises DataError on every rank.
     """
-    # Imported late, so that a stage loads no other stage's kernels.
-    from kinloom.parallel.exchange import add_up, traffic
-
-    started, sent_before = time.monotonic(), traffic.bytes_sent
     world.on_root(lambda: _make_empty(work / stage))
-    module = importlib.import_module(f"kinloom.assembly.{stage}")
-    module.run(Job(stage, libraries, work, settings, world, memory_mb))
-    megabytes = add_up(world, traffic.bytes_sent - sent_before) / 1e6
-    log.info(
-        "Finished %s in %.1f s; ranks exchanged %.1f MB",
-        stage,
-        time.monotonic() - started,
-        megabytes,
-    )
+    run_job(Job(stage, libraries, work, work / stage, settings, world, memory_mb))
 
 
 def _make_work_folder(output: Path) -> Path:

@@ -160,11 +160,15 @@ def _choose_fraction(job: Job, peak: Peak, k: int, read_length: int) -> float:
     return most / depth
 
 
+def _fitting(read_length: int) -> list[int]:
+    return [k for k in CANDIDATES if k <= LARGEST_SHARE_OF_READ * read_length] or [CANDIDATES[0]]
+
+
 def _choose_k(job: Job, peaks: dict[int, Peak], fraction: float, read_length: int) -> int:
     if job.settings.k:
         log.info("k = %d, as given", job.settings.k)
         return job.settings.k
-    fitting = [k for k in CANDIDATES if k <= LARGEST_SHARE_OF_READ * read_length] or CANDIDATES[:1]
+    fitting = _fitting(read_length)
     deep = [k for k in fitting if peaks[k].low_depth * fraction >= WANTED_LOW_DEPTH]
     if job.settings.meta:
         k, reason = min(META_K, fitting[-1]), "small, to keep a metagenome's rare members"
@@ -197,7 +201,7 @@ def _choose_min_count(job: Job, peak: Peak, fraction: float) -> int:
 def choose(job: Job) -> Choices:
     reads = job.facts("preprocess")
     read_length = reads["kept_bases"] // reads["reads"]
-    ks = sorted({*CANDIDATES, job.settings.k or CANDIDATES[0]})
+    ks = sorted({CANDIDATES[0], job.settings.k}) if job.settings.k else _fitting(read_length)
     spectra = sampled_spectra(job, ks, reads["kept_bases"])
     peaks = {k: find_peak(spectrum) for k, spectrum in spectra.items()}
     fraction = _choose_fraction(job, peaks[CANDIDATES[0]], CANDIDATES[0], read_length)

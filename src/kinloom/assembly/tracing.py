@@ -1,8 +1,12 @@
-"""Finds each read's path through the graph: one k-mer by look-up, the rest base by base."""
+"""Finds each read's path through the graph: one k-mer by look-up, the rest base by base.
+
+The index of k-mers is spread over the ranks by hash, so look-ups are collective.
+"""
 
 # In kernels, Numba unifies the integer types that mypy keeps apart.
 # mypy: disable-error-code="assignment"
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,9 +18,11 @@ from kinloom.assembly.unitigs import Unitigs
 from kinloom.kernels.hashing import GOLDEN, slot_of, table_bits
 from kinloom.kernels.jit import inline, kernel
 from kinloom.kernels.radix import offsets_of, ragged_indices
+from kinloom.parallel.exchange import Route
 from kinloom.parallel.world import World
 
 STRAND, POSITION = range(2)
+SEED, PLACE = range(2)
 SEEDS_PER_READ = 8
 SPARSEST_INDEX = 8
 # Following stops once mismatches come too densely: each adds this much, and a match takes one off.
@@ -24,7 +30,7 @@ MISMATCH_PENALTY, GIVE_UP_PENALTY = 6, 16
 
 
 class Index(NamedTuple):
-    """The k-mers whose fingerprint hashes to `limit` or less, on their strand of lower hash."""
+    """This rank's k-mers whose fingerprint hashes to `limit` or less, on their lower strand."""
 
     k: int
     limit: np.uint64
@@ -33,6 +39,14 @@ class Index(NamedTuple):
     bases: np.ndarray
     offsets: np.ndarray
     successors: np.ndarray
+
+
+class Sequences(NamedTuple):
+    """`bases` must go on for k bases after the last start."""
+
+    bases: np.ndarray
+    starts: np.ndarray
+    lengths: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -99,6 +113,10 @@ def _insert(seeds: np.ndarray, bits: int, table: np.ndarray) -> None:
         table[slot, 0], table[slot, 1] = seeds[seed, 0], seeds[seed, 1]
 
 
+def _route(world: World, keys: np.ndarray) -> Route:
+    return Route(world, (keys.view(np.int64) >> 8) % world.size)
+
+
 def build_index(world: World, graph: Unitigs, read_length: int) -> Index:
     edges = graph.edges
     sparsity = min(SPARSEST_INDEX, max(1, (read_length - graph.k) // SEEDS_PER_READ))
@@ -112,13 +130,94 @@ def build_index(world: World, graph: Unitigs, read_length: int) -> Index:
             found = _sample(edges.bases, offsets, bounds[0], graph.k, limit, seeds)
         return seeds[:found]
 
-    cuts = np.searchsorted(edges.offsets, np.linspace(0, len(edges.bases), world.threads + 1))
+    marks = np.linspace(0, len(edges.bases), world.size * world.threads + 1)
+    cuts = np.searchsorted(edges.offsets, marks[world.rank * world.threads :][: world.threads + 1])
     parts = world.map(sample, np.column_stack([cuts[:-1], cuts[1:]]))
-    bits = table_bits(sum(map(len, parts)) * 3 // 4 + 1)
+    seeds = np.concatenate(parts)
+    parts.clear()
+    seeds = _route(world, seeds[:, 0]).send(seeds)
+    bits = table_bits(len(seeds) * 3 // 4 + 1)
     table = np.zeros((1 << bits, 2), np.uint64)
-    for seeds in parts:
-        _insert(seeds, bits, table)
+    _insert(seeds, bits, table)
     return Index(graph.k, limit, bits, table, edges.bases, edges.offsets, graph.successors)
+
+
+@kernel
+def _find(table: np.ndarray, bits: int, keys: np.ndarray, places: np.ndarray) -> None:
+    for seed in range(len(keys)):
+        places[seed] = table[_slot(table, bits, keys[seed]), 1]
+
+
+def _look_up(world: World, index: Index, keys: np.ndarray) -> np.ndarray:
+    route = _route(world, keys)
+    keys = route.send(keys)
+    places = np.empty(len(keys), np.int64)
+    _find(index.table, index.bits, keys, places)
+    return route.reply(places)
+
+
+@kernel
+def _next_seeds(
+    index: Index,
+    reads: Sequences,
+    seeds: np.ndarray,
+    most: int,
+    keys: np.ndarray,
+    marks: np.ndarray,
+) -> int:
+    """Up to `most` sampled k-mers of each read that has no place, from its SEED on.
+
+    Returns how many. A mark is the read, and twice the k-mer's start in it plus its strand.
+    """
+    bases, starts, lengths = reads
+    k, limit, top, used = index.k, index.limit, POWERS[index.k - 1], 0
+    for read in range(len(starts)):
+        seed, end = starts[read] + (seeds[read, SEED] >> 1), starts[read] + lengths[read]
+        if seeds[read, PLACE] or seed + k > end:
+            continue
+        forward, reverse = hashes_of(bases, seed, k)
+        enough = used + most
+        while seed + k <= end and used < enough:
+            if _is_sampled(min(forward, reverse), limit):
+                keys[used] = min(forward, reverse)
+                marks[used, 0], marks[used, 1] = (
+                    read,
+                    2 * (seed - starts[read]) + (forward > reverse),
+                )
+                used += 1
+            leaving, base = bases[np.uint64(seed)], bases[np.uint64(seed + k)]
+            forward, reverse = rolled(forward, reverse, top, np.uint64(leaving), np.uint64(base))
+            seed += 1
+        seeds[read, SEED] = 2 * (seed - starts[read])
+    return used
+
+
+@kernel
+def _keep_firsts(marks: np.ndarray, places: np.ndarray, seeds: np.ndarray) -> None:
+    for found in range(len(places) - 1, -1, -1):
+        if places[found]:
+            seeds[marks[found, 0], SEED] = marks[found, 1]
+            seeds[marks[found, 0], PLACE] = places[found]
+
+
+def find_seeds(world: World, index: Index, blocks: Sequence[Sequences]) -> list[np.ndarray]:
+    """For each read of each block, its first k-mer in the index: its mark, and its PLACE or 0."""
+    seeds = [np.zeros((len(block.starts), 2), np.int64) for block in blocks]
+
+    def sample(most: int, block: Sequences, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        room = np.minimum(block.lengths[own[:, PLACE] == 0], most).sum()
+        keys, marks = np.empty(room, np.uint64), np.empty((room, 2), np.int32)
+        used = _next_seeds(index, block, own, most, keys, marks)
+        return keys[:used], marks[:used]
+
+    for most in (1, LONGEST_READ):  # the first k-mer serves most reads
+        samples = world.map(lambda both: sample(most, *both), zip(blocks, seeds, strict=True))  # noqa: B023
+        keys = np.concatenate([np.empty(0, np.uint64), *(keys for keys, _ in samples)])
+        places = _look_up(world, index, keys)
+        for (_, marks), own in zip(samples, seeds, strict=True):
+            _keep_firsts(marks, places[: len(marks)], own)
+            places = places[len(marks) :]
+    return seeds
 
 
 @inline
@@ -163,33 +262,24 @@ def _trace(
     bases: np.ndarray,
     starts: np.ndarray,
     lengths: np.ndarray,
+    seeds: np.ndarray,
     sizes: np.ndarray,
     steps: np.ndarray,
 ) -> tuple[int, int]:
     """Trace reads until `steps` is full. Returns the reads done and their steps."""
-    k, limit, bits, table, _, offsets, _ = index
-    top = POWERS[k - 1]
+    k, offsets = index.k, index.offsets
     used = 0
     for read in range(len(starts)):
         start, end = starts[read], starts[read] + lengths[read]
         if used + lengths[read] > len(steps):
             return read, used
-        sizes[read] = place = 0
-        seed = start
-        forward, reverse = hashes_of(bases, start, k)
-        while seed + k <= end:
-            if _is_sampled(min(forward, reverse), limit):
-                place = np.int64(table[_slot(table, bits, min(forward, reverse)), 1])
-                if place:
-                    break
-            leaving, base = bases[np.uint64(seed)], bases[np.uint64(seed + k)]
-            forward, reverse = rolled(forward, reverse, top, np.uint64(leaving), np.uint64(base))
-            seed += 1
+        sizes[read] = 0
+        seed, place = start + (seeds[read, SEED] >> 1), seeds[read, PLACE]
         if not place:
             continue
         strand, position = (place - 1) >> 32, (place - 1) & 0xFFFFFFFF
         length = offsets[(strand >> 1) + 1] - offsets[strand >> 1]
-        if forward > reverse:
+        if seeds[read, SEED] & 1:
             strand, position = strand ^ 1, length - k - position
 
         first, origin = used, position - (seed - start)
@@ -219,13 +309,14 @@ def _trace(
     return len(starts), used
 
 
-def trace(index: Index, bases: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> Paths:
-    """`bases` must go on for k bases after the start of the last read."""
+def trace(index: Index, reads: Sequences, seeds: np.ndarray) -> Paths:
+    bases, starts, lengths = reads
     sizes = np.empty(len(starts), np.int64)
     parts, first = [np.empty((0, 2), np.int32)], 0
     while first < len(starts):
         steps = np.empty((2 * len(starts) + max(LONGEST_READ, lengths.max()), 2), np.int32)
-        done, used = _trace(index, bases, starts[first:], lengths[first:], sizes[first:], steps)
+        rest = starts[first:], lengths[first:], seeds[first:], sizes[first:]
+        done, used = _trace(index, bases, *rest, steps)
         parts.append(steps[:used])
         first += done
     return Paths(np.concatenate(parts), offsets_of(sizes))

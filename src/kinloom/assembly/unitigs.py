@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from kinloom.assembly.vertices import (
 from kinloom.graph.components import components
 from kinloom.parallel.world import World
 
+SAVED_ARRAYS = "bases.npy", "offsets.npy", "counts.npy", "successors.npy"
+
 
 @dataclass(frozen=True)
 class Unitigs:
@@ -26,6 +29,18 @@ class Unitigs:
 
     def __len__(self) -> int:
         return len(self.edges)
+
+    def save(self, folder: Path) -> None:
+        arrays = self.edges.bases, self.edges.offsets, self.edges.counts, self.successors
+        for name, array in zip(SAVED_ARRAYS, arrays, strict=True):
+            np.save(folder / name, array)
+
+    @staticmethod
+    def mapped(folder: Path, k: int) -> "Unitigs":
+        """The ranks of a node share one copy, which the system can page out."""
+        # Copy-on-write, for Numba would compile each kernel again for read-only arrays.
+        *edges, successors = (np.asarray(np.load(folder / name, "c")) for name in SAVED_ARRAYS)
+        return Unitigs(k, Edges(*edges), successors)
 
     @cached_property
     def lengths(self) -> np.ndarray:
@@ -69,7 +84,7 @@ def _restart_circle(world: World, bases: np.ndarray, k: int) -> None:
 
 
 def canonical(world: World, edges: Edges, k: int) -> Unitigs:
-    """Longest first. Every rank computes the same, from all the edges in any order."""
+    """Longest first, from all the edges in any order."""
     junctions = Junctions.of(start_keys(world, edges, k))
     is_circle = junctions.passable()[0::2] & (junctions.side[0::2] == junctions.opposite[1::2])
     for edge in np.flatnonzero(is_circle):

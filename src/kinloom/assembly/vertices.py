@@ -1,12 +1,16 @@
 """Names for vertices, and the meeting of edges at the rank that owns their vertex."""
 
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from kinloom.assembly.edges import Edges
+from kinloom.assembly.job import Job
+from kinloom.assembly.passes import Shelf
 from kinloom.kernels.hashing import first_equal_rows, mix
 from kinloom.kernels.jit import kernel
+from kinloom.kernels.radix import bucket_order
 from kinloom.parallel.exchange import Route
 from kinloom.parallel.world import World
 
@@ -93,7 +97,49 @@ class Junctions:
         return single[self.side] & single[self.opposite] & (self.side != self.opposite)
 
 
+def _route(world: World, keys: np.ndarray) -> Route:
+    return Route(world, (keys[:, HASH] >> 32) % world.size)
+
+
 def meet(world: World, keys: np.ndarray) -> tuple[Route, Junctions]:
     """The route from strands to their vertices' owners, and the junctions of those that arrive."""
-    route = Route(world, (keys[:, HASH] >> 32) % world.size)
+    route = _route(world, keys)
     return route, Junctions.of(route.send(keys))
+
+
+def turns_of(keys: np.ndarray, passes: int) -> np.ndarray:
+    """The pass in which each vertex is dealt with."""
+    return (keys[:, SECOND_HASH] >> 32) % passes
+
+
+def ask_vertices(
+    job: Job, passes: int, slices: Iterable[np.ndarray], answer: Callable[..., np.ndarray]
+) -> Iterator[np.ndarray]:
+    """For each slice of strands, what their vertices answer. With one pass there is one slice.
+
+    A strand's row is its key and some facts. `answer` is given junctions, and the facts by column.
+    """
+
+    def ask(rows: np.ndarray) -> np.ndarray:
+        route = _route(job.world, rows)
+        rows = route.send(rows)
+        return route.reply(answer(Junctions.of(rows), *rows[:, SIDE + 1 :].T))
+
+    if passes == 1:
+        yield from map(ask, slices)
+        return
+    shelf = Shelf[np.ndarray](job, passes)
+    for rows in slices:
+        order, offsets = bucket_order(turns_of(rows, passes), passes)
+        shelf.put(order)
+        for turn, part in enumerate(np.split(order, offsets[1:-1])):
+            shelf.put(rows[part], turn)
+    for turn in range(passes):
+        parts = list(shelf.items(turn))
+        bounds = np.cumsum([len(part) for part in parts[:-1]])
+        for number, part in enumerate(np.split(ask(np.concatenate(parts)), bounds)):
+            shelf.put(part, ("answers", number))
+    for number, order in enumerate(shelf.items()):
+        answers = np.concatenate(list(shelf.items(("answers", number))))
+        answers[order] = answers.copy()
+        yield answers

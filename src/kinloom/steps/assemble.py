@@ -1,14 +1,21 @@
-"""One stage of one genome's assembly. A fault in the reads is handed on, not raised."""
+"""One stage of one genome's assembly. A fault in the reads is handed on, not raised.
+
+A cluster job can outlive a killed Snakemake, so two jobs may work on one assembly. Each fills a
+draft of its own and renames it into place; the first wins, and its folder never changes again.
+The genes step clears the work folder by renaming it whole, drafts included. So a draft that can
+still be renamed was made from complete inputs.
+"""
 
 import logging
 import shutil
 from pathlib import Path
 
 from kinloom.assembly import STAGES
-from kinloom.assembly.stages import run_stage
+from kinloom.assembly.job import Job
+from kinloom.assembly.stages import run_job
 from kinloom.collection.genome import Keyed
-from kinloom.errors import DataError
-from kinloom.files import DRAFT, atomic, draft_beside, flush_to_disk, remove
+from kinloom.errors import DataError, KinloomError
+from kinloom.files import atomic, draft_beside, flush_to_disk, remove
 from kinloom.homology.layout import Layout
 from kinloom.homology.seals import seal_folder
 from kinloom.parallel.world import World
@@ -17,69 +24,87 @@ from kinloom.steps.inputs import REJECTED_FILE, assembly_work, confirm_unchanged
 log = logging.getLogger(__name__)
 
 
-def _begin_attempt(key: str, stage: str) -> Path:
-    """A work folder for this job alone, with links to the earlier stages' folders.
-
-    A job left from a killed run may still be at this stage. It loses its folder here, and so can
-    neither finish nor mix its files with ours.
-    """
+def _begin(key: str, last: str) -> tuple[str, Path] | None:
+    """The first stage that is lacking, up to `last`, and a draft for it."""
     work = assembly_work(key)
-    remove(work.glob(f"{DRAFT}*-{stage}"))
-    attempt = draft_beside(work / stage)
-    attempt.mkdir(parents=True)
-    for earlier in STAGES[: STAGES.index(stage)]:
-        (attempt / earlier).symlink_to(Path("..", earlier))
-    return attempt
+    # Made before looking, so that it vanishes if what is seen here does.
+    draft = draft_beside(work / last)
+    draft.mkdir(parents=True)
+    if not Layout().assembly(key).exists():
+        for stage in STAGES[: STAGES.index(last) + 1]:
+            if not (work / stage).exists():
+                return stage, draft
+            if (work / stage / REJECTED_FILE).exists():
+                break
+    shutil.rmtree(draft, ignore_errors=True)
+    return None
 
 
-def _finish_stage(made: Path, key: str, cause: str) -> None:
-    for written in (*made.rglob("*"), made):
+def _finish(keyed: Keyed, job: Job, cause: str) -> None:
+    if job.stage == STAGES[0]:
+        confirm_unchanged(keyed)
+    if cause:
+        remove(job.folder.iterdir())
+        (job.folder / REJECTED_FILE).write_text(cause, "utf-8")
+    for written in (*job.folder.iterdir(), job.folder):
         flush_to_disk(written)
-    remove([assembly_work(key) / made.name])
-    made.rename(assembly_work(key) / made.name)
-    with atomic(stage_marker(key, made.name)) as draft:
-        draft.write_text(cause, "utf-8")
+    try:
+        job.folder.rename(job.work / job.stage)
+    except OSError:
+        if not (job.work / job.stage).exists():
+            raise
+    if cause:
+        log.warning("%s is rejected: %s", keyed.genome.name, cause)
 
 
-def _store_assembly(made: Path, keyed: Keyed, cause: str) -> None:
-    layout = Layout()
+def _run(keyed: Keyed, job: Job) -> None:
+    cause = ""
+    try:
+        run_job(job)
+    except DataError as error:
+        if job.world.size > 1 and not error.on_every_rank:
+            raise
+        cause = str(error)
+    job.world.on_root(lambda: _finish(keyed, job, cause))
+
+
+def _store(keyed: Keyed) -> None:
+    key, layout = str(keyed.assembly_key), Layout()
+    work, stored = assembly_work(key), layout.assembly(key)
     layout.create()
-    layout.genes(keyed.key).unlink(missing_ok=True)  # called on an assembly that has been deleted
-    with atomic(layout.assembly(str(keyed.assembly_key))) as draft:
-        if cause:
-            draft.mkdir()
-            (draft / REJECTED_FILE).write_text(cause, "utf-8")
-        else:
-            shutil.move(made, draft)
-        seal_folder(draft)
+    try:
+        if not stored.exists():
+            layout.genes(keyed.key).unlink(missing_ok=True)  # of an assembly that was deleted
+            rejections = (path.parent for path in work.glob(f"[!.]*/{REJECTED_FILE}"))
+            with atomic(stored) as draft:
+                shutil.copytree(next(rejections, work / STAGES[-1]), draft)
+                seal_folder(draft)
+    except OSError:
+        if not stored.exists():
+            raise
+
+
+def _mark_done(key: str, stage: str) -> None:
+    with atomic(stage_marker(key, stage)) as draft:
+        draft.touch()
 
 
 def assemble_stage(world: World, stage: str, keyed: Keyed, memory_mb: int | None) -> None:
-    """The last stage moves its results into the store."""
-    key, earlier = str(keyed.assembly_key), STAGES[: STAGES.index(stage)]
-    cause = world.on_root(
-        lambda: stage_marker(key, earlier[-1]).read_text("utf-8") if earlier else ""
-    )
-    attempt = world.on_root(lambda: _begin_attempt(key, stage))
-    if not cause:
+    """Run this stage, and any earlier one that is lacking. The last stores the assembly."""
+    key, settings = str(keyed.assembly_key), keyed.genome.assembly_settings
+    while lacking := world.on_root(lambda: _begin(key, stage)):
+        name, draft = lacking
         try:
-            settings = keyed.genome.assembly_settings
-            run_stage(stage, keyed.libraries, attempt, settings, world, memory_mb)
-        except DataError as error:
-            if world.size > 1 and not error.on_every_rank:
+            _run(keyed, Job(name, keyed.libraries, draft.parent, draft, settings, world, memory_mb))
+        except Exception as error:
+            if draft.exists() or getattr(error, "on_every_rank", False):
                 raise
-            cause = str(error)
-            log.warning("%s is rejected: %s", keyed.genome.name, cause)
-
-    def finish() -> None:
-        if not earlier:
-            confirm_unchanged(keyed)
-        if cause:
-            (attempt / stage).mkdir(exist_ok=True)
-        if stage == STAGES[-1]:
-            _store_assembly(attempt / stage, keyed, cause)
-        else:
-            _finish_stage(attempt / stage, key, cause)
-        remove([attempt])
-
-    world.on_root(finish)
+            if world.size > 1:  # the other ranks may be anywhere
+                raise KinloomError(
+                    f"{draft.parent} was cleared while this job used it, most likely by a job of "
+                    "an earlier run that has finished the assembly. Run again."
+                ) from error
+        finally:
+            if world.is_root:
+                shutil.rmtree(draft, ignore_errors=True)
+    world.on_root(lambda: _store(keyed) if stage == STAGES[-1] else _mark_done(key, stage))
