@@ -16,6 +16,13 @@ from assembly_reads import INSTRUMENTS, Sample, simulate
 from harness import Timing, header, row, timed
 
 COMMUNITY_DEPTH_RANGE = 100
+# The contigs, followed by the scaffolds if the program makes any.
+RESULTS = {
+    "kinloom": ["contigs.fa", "scaffolds.fa"],
+    "minia": ["minia.contigs.fa"],
+    "megahit": ["final.contigs.fa"],
+    "spades": ["contigs.fasta", "scaffolds.fasta"],
+}
 SCORES = {
     "NGA50": "NGA50",
     "Genome %": "Genome fraction (%)",
@@ -24,24 +31,19 @@ SCORES = {
 }
 
 
-def assemble(
-    program: str, mates: list[Path], out: Path, threads: int, meta: bool
-) -> tuple[Timing, list[Path]]:
-    """The timing, and the contigs followed by the scaffolds if the program makes any."""
+def assemble(program: str, mates: list[Path], out: Path, threads: int, meta: bool) -> Timing:
     shutil.rmtree(out, ignore_errors=True)
     pair = "-1", mates[0], "-2", mates[1], "-o", out
     if program == "kinloom":
-        timing = timed("kinloom", "assemble", *pair, "--threads", threads, *["--meta"] * meta)
-        return timing, [out / "contigs.fa", out / "scaffolds.fa"]
+        return timed("kinloom", "assemble", *pair, "--threads", threads, *["--meta"] * meta)
     if program == "megahit":
-        return timed("megahit", *pair, "-t", threads), [out / "final.contigs.fa"]
+        return timed("megahit", *pair, "-t", threads)
     if program == "spades":
-        timing = timed("spades.py", "--meta" if meta else "--isolate", *pair, "-t", threads)
-        return timing, [out / "contigs.fasta", out / "scaffolds.fasta"]
+        return timed("spades.py", "--meta" if meta else "--isolate", *pair, "-t", threads)
     out.mkdir()
     (out / "reads.txt").write_text("".join(f"{path}\n" for path in mates))
     options = "-kmer-size", 63, "-abundance-min", 3, "-nb-cores", threads, "-out", "minia"
-    return timed("minia", "-in", "reads.txt", *options, cwd=out), [out / "minia.contigs.fa"]
+    return timed("minia", "-in", "reads.txt", *options, cwd=out)
 
 
 def score(quast: str, reference: Path, files: list[Path], out: Path, meta: bool) -> list[str]:
@@ -75,11 +77,13 @@ def compare(name: str, samples: list[Sample], options: argparse.Namespace) -> No
     reference = folder / "reference.fa"
     reference.write_text("".join(sample.genome.read_text() for sample in samples))
     for program in ["kinloom", *options.peers]:
-        timing, files = assemble(
-            program, mates, folder / program, options.threads, options.community
-        )
+        files = [folder / program / name for name in RESULTS[program]]
+        costs = "", ""
+        if not (program in options.keep and all(file.exists() for file in files)):
+            timing = assemble(program, mates, folder / program, options.threads, options.community)
+            costs = f"{timing.seconds:.1f}", f"{timing.peak_mb:.0f}"
         scores = score(options.quast, reference, files, folder / "quast", options.community)
-        row(case, program, f"{timing.seconds:.1f}", f"{timing.peak_mb:.0f}", *scores)
+        row(case, program, *costs, *scores)
 
 
 def main() -> None:
@@ -87,6 +91,9 @@ def main() -> None:
     parser.add_argument("genomes", nargs="+", type=Path)
     parser.add_argument("--work", type=Path, required=True, help="reads there are used again")
     parser.add_argument("--peers", nargs="*", default=[], choices=["minia", "megahit", "spades"])
+    parser.add_argument(
+        "--keep", nargs="*", default=[], choices=list(RESULTS), help="score results already there"
+    )
     parser.add_argument("--instrument", default="hiseq", choices=list(INSTRUMENTS))
     parser.add_argument("--depth", type=float, default=50)
     parser.add_argument("--uneven", action="store_true", help="vary depth with position and GC")
