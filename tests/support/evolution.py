@@ -110,17 +110,21 @@ def simulate_species(seed, species, families, depth=0.6, duplication=0.3, loss=0
     return proteomes
 
 
-def score(groups):
-    """Precision, recall and F in percent, over gene pairs. Each true group counts by its size."""
-    groups = [Counter(gene.rsplit("@", 1)[1] for gene in group) for group in groups]
-    sizes = Counter()
-    for group in groups:
-        sizes.update(group)
+def score(groups, truth=None, uncertain=None):
+    """Precision, recall and F in percent, over gene pairs. Each true group counts by its size.
+
+    `truth` gives genes their true groups, and `uncertain` lists, for a true group, the genes that
+    count neither for nor against it.
+    """
+    groups = list(map(set, groups))
+    truth = truth or {gene: gene.rsplit("@", 1)[1] for group in groups for gene in group}
+    sizes = Counter(truth.values())
     right = wrong = 0
     for group in groups:
-        for truth, shared in group.items():
-            weight = 1 / max(sizes[truth] - 1, 1)
+        for true, shared in Counter(truth[gene] for gene in group if gene in truth).items():
+            weight = 1 / max(sizes[true] - 1, 1)
+            doubtful = len(group.intersection((uncertain or {}).get(true, ())))
             right += comb(shared, 2) * weight
-            wrong += shared * (group.total() - shared) * weight
+            wrong += shared * (len(group) - doubtful - shared) * weight
     precision, recall = right / (right + wrong), right / sum(n / 2 for n in sizes.values() if n > 1)
     return 100 * precision, 100 * recall, 200 * precision * recall / (precision + recall)

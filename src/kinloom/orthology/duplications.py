@@ -12,9 +12,9 @@ from kinloom.orthology.genome_sets import TOLERATED_OVERLAP, absorb, overlap
 FULL_SPAN = 0.8
 # Two genes without a hit are this much farther apart than the farthest two with one.
 BEYOND_HITS = 0.3
-# A quick gene is twice as far from its orthologues as genomes are on average, and between close
-# genomes one may be replaced from outside. Past both, genes are paralogues wherever they lie.
-QUICKEST_RATE, FOREIGN_DISTANCE = 2, 0.7
+# A quick gene changes at three times the average rate, and even between close genomes one may be
+# replaced from outside. Genes that are too far apart for both are paralogues, wherever they lie.
+QUICKEST_RATE, FOREIGN_DISTANCE = 3, 0.7
 
 
 class Clades(NamedTuple):

@@ -15,6 +15,8 @@ from kinloom.orthology.reciprocal import reciprocal_best
 from kinloom.search.hits import pack
 
 SELF_BITS = 2.05  # what a residue scores against itself, on average
+# A reciprocal best hit is the best of several genes, so other orthologues score somewhat less.
+THRESHOLD_SLACK = 0.8
 DISTANCE_STEPS = 1024  # whole numbers, so that no processor's logarithm can change a result
 
 
@@ -41,13 +43,13 @@ def _between_units(
 
 
 def _as_close_as_orthologues(links: Links, is_best: np.ndarray, count: int) -> np.ndarray:
-    """Links that reach either end's weakest reciprocal best hit, or failing any, its best hit."""
+    """Links near either end's weakest reciprocal best hit, or failing any, its best hit."""
     thresholds = np.zeros(count, np.float32)
     for end in (links.low, links.high):
         np.maximum.at(thresholds, end, links.bits)
     for end in (links.low, links.high):
         np.minimum.at(thresholds, end[is_best], links.bits[is_best])
-    return links.bits >= np.minimum(thresholds[links.low], thresholds[links.high])
+    return links.bits >= THRESHOLD_SLACK * np.minimum(thresholds[links.low], thresholds[links.high])
 
 
 def _split(

@@ -8,8 +8,9 @@ from kinloom.orthology.links import WHOLE_COVERAGE, Links
 from kinloom.orthology.loci import Positions, split_by_neighbourhood
 from kinloom.orthology.members import Carriers, Members, renumbered
 
-# A piece of a protein proves less than the whole, so it has to be more alike.
-FRAGMENT_IDENTITY = 90
+# Genes break far more often than they fuse, so the longer form is taken for the whole gene unless
+# the shorter is this many times as common.
+FUSION_ODDS = 10
 
 
 def _join_alleles(links: Links, units: np.ndarray, carriers: Carriers) -> np.ndarray:
@@ -21,21 +22,25 @@ def _join_alleles(links: Links, units: np.ndarray, carriers: Carriers) -> np.nda
 
 
 def _attach_pieces(links: Links, genes: np.ndarray, members: Members) -> np.ndarray:
-    """A rarer form that is part of a gene, or has it as a part, stands for it where it is missing.
+    """Each gene's host: itself, or the one that it stands for as a fragment or a fusion.
 
-    Each joins one gene only, so that a fusion does not tie two together. Returns each gene's host.
+    It joins one host only, so that a fusion does not tie two genes together.
     """
     carriers = members.carriers.merged(genes)
     contained = np.maximum(links.low_covered, links.high_covered) >= WHOLE_COVERAGE
     differing = genes[links.low] != genes[links.high]
-    links = links[contained & differing & links.alike(FRAGMENT_IDENTITY, 0)]
-    longest = np.zeros(len(carriers.counts), np.int32)
+    links = links[contained & differing]
+    longest, counts = np.zeros(len(carriers.counts), np.int32), carriers.counts
     np.maximum.at(longest, genes, members.lengths)
-    rank = np.argsort(np.lexsort((longest, carriers.counts)))
-    low, high = genes[links.low], genes[links.high]
-    piece, host = np.where(rank[low] < rank[high], (low, high), (high, low))
+    rank, ends = (
+        np.argsort(np.argsort(longest, kind="stable")),
+        genes[np.stack([links.low, links.high])],
+    )
+    shorter, longer = np.where(rank[ends[0]] < rank[ends[1]], ends, ends[::-1])
+    is_fusion = counts[shorter] >= FUSION_ODDS * counts[longer]
+    piece, host = np.where(is_fusion, (longer, shorter), (shorter, longer))
     rows = np.flatnonzero(overlaps(as_sets(carriers), piece, host) <= TOLERATED_OVERLAP)
-    rows = rows[np.lexsort((-rank[host[rows]], -links.bits[rows], piece[rows]))]
+    rows = rows[np.lexsort((-counts[host[rows]], -links.bits[rows], piece[rows]))]
     best = rows[np.diff(piece[rows], prepend=-1) != 0]
     hosts = np.arange(len(rank))
     hosts[piece[best]] = host[best]
