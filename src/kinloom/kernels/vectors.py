@@ -5,6 +5,7 @@ names each family's byte shuffle. A vector may be wider than a register; LLVM th
 Integer lanes are signed, whatever the memory that they were loaded from. No access is checked.
 """
 
+import platform
 from collections.abc import Callable
 from typing import Any
 
@@ -20,6 +21,8 @@ Pointer = Any  # from `address`; indexed like an array, with no bounds or negati
 Vector = Any
 
 _FEATURES = {feature[1:] for feature in CPU_FEATURES.split(",") if feature.startswith("+")}
+if platform.machine() in ("aarch64", "arm64"):
+    _FEATURES.add("neon")  # which every such processor has, whether or not LLVM lists it
 VECTOR_BYTES = 64 if "avx512bw" in _FEATURES else 32 if "avx2" in _FEATURES else 16
 CACHE_LINE = 64
 TABLE_BYTES = 16  # the size of a `lookup` table, and the side of a `transpose` square
