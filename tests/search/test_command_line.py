@@ -3,9 +3,15 @@
 import json
 import random
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
+
+from kinloom.parallel.world import start
+from kinloom.search import standalone
+from kinloom.search.settings import SearchSettings
+from kinloom.search.tabular import TabularFormat
 
 from support.programs import kinloom, needs, run
 from support.projects import Matcher
@@ -61,6 +67,36 @@ def test_a_file_against_itself_equals_it_against_a_copy(files):
     halved = search([merged, merged], "--engine", "builtin", "--block-residues", 900, ranks=2)
     assert len(rows(halved)) >= 60
     assert halved == search([merged, files[1]], "--engine", "builtin")
+
+
+def test_sorting_in_small_bins_and_slices_changes_no_byte(files, tmp_path, monkeypatch):
+    merged = tmp_path / "merged.faa"
+    merged.write_text("".join(file.read_text() for file in (*files, files[0])))
+    expected = search([merged, merged])
+    monkeypatch.setattr(standalone, "QUERIES_PER_BIN", 16)
+    monkeypatch.setattr(standalone, "ROWS_PER_SLICE", 7)
+    sizes, spell = [], TabularFormat.chunks
+
+    def measured(tabular, hits):
+        sizes.append(len(hits["query"]))
+        return spell(tabular, hits)
+
+    monkeypatch.setattr(TabularFormat, "chunks", measured)
+    output = tmp_path / "sliced.tsv"
+    standalone.search_files(start(2), merged, merged, output, SearchSettings(), block_residues=3000)
+    assert output.read_text() == expected
+    most_of_one_query = max(Counter(row[0] for row in rows(expected)).values())
+    assert max(sizes) < 7 + most_of_one_query < sum(sizes) / 8
+
+
+def test_records_that_are_left_out_or_share_an_id_are_named(tmp_path):
+    file, letters = tmp_path / "p.faa", "MKTAYIWDGHRLFECVNPSDEVLKRHGYTW"
+    file.write_text(f">a\n{letters}\n>a\n{letters[::-1]}\n>e1\n>e2\n*\n>gene\n{'ACGTT' * 12}\n")
+    said = kinloom("search", "-q", file, "-d", file, "-o", tmp_path / "hits").stderr
+    assert "2 protein sequences" in said
+    assert "'e1' and 1 more: not searched (empty sequence)" in said
+    assert "'gene': not searched (not a protein)" in said
+    assert "'a': given to several records" in said
 
 
 @BLAST

@@ -40,9 +40,12 @@ class Copies:
         self._counts = np.bincount(sequence_of_gene)
         self._first = np.cumsum(self._counts) - self._counts
 
+    def count(self, sequences: Numbers) -> NDArray[np.int64]:
+        return self._counts[sequences]
+
     def expand(self, hits: Hits, column: str) -> Hits:
         """Replace the sequences in `column` with genes, repeating a row for each."""
-        counts = self._counts[hits[column]]
+        counts = self.count(hits[column])
         rows = np.repeat(np.arange(len(counts)), counts)
         shift = self._first[hits[column]] - (np.cumsum(counts) - counts)
         return take(hits, rows) | {column: self._genes[np.arange(len(rows)) + shift[rows]]}

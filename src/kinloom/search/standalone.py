@@ -3,16 +3,19 @@
 import logging
 import pickle
 import tempfile
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from itertools import pairwise, starmap
 from pathlib import Path
 
 import numpy as np
 
 from kinloom.errors import DataError
 from kinloom.files import atomic
-from kinloom.genes.fasta import read_fasta
+from kinloom.genes.fasta import Fasta, read_fasta
+from kinloom.genes.text import excerpt
 from kinloom.parallel.farm import Balance
 from kinloom.parallel.record import Record
 from kinloom.parallel.world import World, usable_cores
@@ -26,9 +29,23 @@ from kinloom.search.tabular import TabularFormat
 
 log = logging.getLogger(__name__)
 
-# Hits wait on disk in bins of consecutive queries, and are sorted a bin at a time.
+# Hits wait on disk in bins of consecutive queries. A bin is sorted in slices of whole queries,
+# so that memory does not grow with the hits that a query has.
 QUERIES_PER_BIN = 2048
-MOST_BINS_AT_ONCE = 8
+ROWS_PER_SLICE = 250_000
+MOST_SLICES_AT_ONCE = 8
+
+
+def _warn_of_odd_records(path: Path, fasta: Fasta) -> None:
+    odd: dict[str, list[str]] = defaultdict(list)
+    for name, reason in fasta.skipped:
+        odd[f"not searched ({reason})"].append(name)
+    for name, count in Counter(fasta.ids).items():
+        if count > 1:
+            odd["given to several records, whose hits cannot be told apart"].append(name)
+    for problem, names in odd.items():
+        more = f" and {len(names) - 1:,} more" if len(names) > 1 else ""
+        log.warning("%s: %s%s: %s", path, excerpt(names[0]), more, problem)
 
 
 @dataclass(frozen=True)
@@ -45,19 +62,23 @@ class _Side:
         numbers: dict[bytes, int] = {}
         of_gene = [numbers.setdefault(sequence, len(numbers)) for sequence in fasta.sequences]
         residues = sum(map(len, fasta.sequences))
-        log.info("%s: %d sequences, %d distinct", path, len(of_gene), len(numbers))
+        kind = fasta.alphabet
+        log.info("%s: %d %s sequences, %d distinct", path, len(of_gene), kind, len(numbers))
+        _warn_of_odd_records(path, fasta)
         distinct = Sequences.of(list(numbers))
-        return cls(fasta.ids, fasta.alphabet, residues, distinct, Copies(np.array(of_gene)))
+        return cls(fasta.ids, kind, residues, distinct, Copies(np.array(of_gene)))
 
 
 class _Bins:
     def __init__(self, queries: _Side, targets: _Side, folder: Path) -> None:
         self._queries, self._targets, self._folder = queries, targets, folder
         self._pieces: dict[int, int] = defaultdict(int)
+        self._query_rows = np.zeros(len(queries.ids), np.int64)
 
     def add(self, finished: list[tuple[Block, Hits]]) -> None:
         for _, found in finished:
             hits = self._queries.copies.expand(found, "query")
+            np.add.at(self._query_rows, hits["query"], self._targets.copies.count(hits["target"]))
             bins = hits["query"] // QUERIES_PER_BIN
             order = np.argsort(bins, kind="stable")
             for rows in np.split(order, np.flatnonzero(np.diff(bins[order])) + 1):
@@ -70,20 +91,33 @@ class _Bins:
     def write(self, output: Path, world: World) -> None:
         tabular = TabularFormat(self._queries.ids, self._targets.ids)
 
-        def spell(number: int) -> list[bytes]:
-            with (self._folder / str(number)).open("rb") as file:
-                hits = concatenate(pickle.load(file) for _ in range(self._pieces[number]))
-            return list(tabular.chunks(self._targets.copies.expand(hits, "target")))
+        def spell(queries: range) -> list[bytes]:
+            hits = self._targets.copies.expand(concatenate(self._read(queries)), "target")
+            return list(tabular.chunks(hits))
 
         # The node's other ranks sleep meanwhile, so their cores are free.
         world = replace(
-            world, threads=min(usable_cores(), world.threads * world.size, MOST_BINS_AT_ONCE)
+            world, threads=min(usable_cores(), world.threads * world.size, MOST_SLICES_AT_ONCE)
         )
-        numbers = sorted(self._pieces)
+        slices = list(self._slices())
         with output.open("wb") as file:
-            for start in range(0, len(numbers), world.threads):
-                for chunks in world.map(spell, numbers[start : start + world.threads]):
+            for start in range(0, len(slices), world.threads):
+                for chunks in world.map(spell, slices[start : start + world.threads]):
                     file.writelines(chunks)
+
+    def _slices(self) -> Iterator[range]:
+        for number in sorted(self._pieces):
+            first = number * QUERIES_PER_BIN
+            rows = self._query_rows[first : first + QUERIES_PER_BIN]
+            cuts = np.flatnonzero(np.diff((np.cumsum(rows) - rows) // ROWS_PER_SLICE)) + 1
+            yield from starmap(range, pairwise(first + np.array([0, *cuts, len(rows)])))
+
+    def _read(self, queries: range) -> Iterator[Hits]:
+        number = queries.start // QUERIES_PER_BIN
+        with (self._folder / str(number)).open("rb") as file:
+            for _ in range(self._pieces[number]):
+                hits = pickle.load(file)
+                yield take(hits, (queries.start <= hits["query"]) & (hits["query"] < queries.stop))
 
 
 def search_files(
