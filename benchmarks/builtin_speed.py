@@ -4,7 +4,7 @@
     builtin_speed.py add NEW OLD...       the workflow's search job, when NEW joins a store of OLD
     builtin_speed.py pair QUERIES TARGETS one direction
     builtin_speed.py scaling FASTA...     all against all on one core, two threads and two ranks
-    builtin_speed.py tenfold FASTA...     the first file against ten mutated copies of the pool
+    builtin_speed.py tenfold FASTA...     ten mutated copies of the pool, all against all
 
 Inputs are protein FASTA, plain or compressed, with IDs that differ between files.
 """
@@ -14,6 +14,7 @@ import json
 import os
 import shutil
 import tempfile
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -39,12 +40,12 @@ def pool(name: str, files: list[Path]) -> str:
 
 
 def tenfold(pooled: str) -> str:
-    """Each copy has three letters in ten redrawn, so that none is identical to another."""
-    rng, amino_acids = np.random.default_rng(1), np.frombuffer(b"ACDEFGHIKLMNPQRSTVWY", np.uint8)
+    """Each copy has three letters in ten redrawn, alike in proteins that were identical."""
+    amino_acids = np.frombuffer(b"ACDEFGHIKLMNPQRSTVWY", np.uint8)
     with Path("tenfold").open("wb") as file:
         for number, record in enumerate(SeqIO.parse(pooled, "fasta")):
             letters = np.frombuffer(bytes(record.seq), np.uint8)
-            shape = 10, len(letters)
+            rng, shape = np.random.default_rng(zlib.crc32(letters)), (10, len(letters))
             copies = np.where(rng.random(shape) < 0.3, rng.choice(amino_acids, shape), letters)
             for copy, mutated in enumerate(copies):
                 file.write(b">%d.%d\n%s\n" % (number, copy, mutated.tobytes()))
@@ -110,7 +111,8 @@ def main() -> None:
             report("two threads", [builtin(everything, everything, 2)], one)
             report("two ranks", [builtin(everything, everything, 1, ranks=2)], one)
         elif options.work == "tenfold":
-            report("built-in", [builtin(first, tenfold(everything), options.threads)])
+            larger = tenfold(everything)
+            report("built-in", [builtin(larger, larger, options.threads)])
         elif options.work == "add":
             peer = report("DIAMOND", [diamond(first, everything), diamond(others, first)])
             update_store(options.files[1:])
