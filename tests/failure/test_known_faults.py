@@ -12,6 +12,7 @@ from kinloom.homology.layout import Receipts
 from kinloom.parallel.world import start
 from kinloom.search.settings import SearchSettings
 from kinloom.search.standalone import search_files
+from kinloom.steps.publish import OVERVIEW, write_overview
 
 from support.programs import needs
 from support.proteomes import AMINO_ACIDS, mutate, rows, write_fasta
@@ -48,6 +49,15 @@ def test_a_tool_that_dies_of_a_signal_after_some_hits_commits_nothing(bench):
     with pytest.raises(ToolError, match="signal 4"):
         bench.run("g0")
     assert (bench.manifest.hits, Receipts(bench.project.homology).read()) == ([], {})
+
+
+def test_one_file_under_two_names_is_warned_of(bench):
+    bench.run("g0", "g1")
+    first, second = bench.project.keys.values()
+    keys = {"a": first, "b": second, "c": first}
+    write_overview([[name, key, None, "proteins", []] for name, key in keys.items()], Path("m/k"))
+    notes = [row[-1] for row in rows(OVERVIEW.read_text())[1:]]
+    assert notes == ["", "", "Likely duplicated: its genes are those of a. Check the paths."]
 
 
 def with_qualities(text, change):

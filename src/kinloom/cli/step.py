@@ -40,11 +40,12 @@ def assemble(
 
 
 @app.command()
-def genes(genome: str, threads: int = 1) -> None:
+def genes(threads: int = 1) -> None:
     from kinloom.collection.genome import Keyed
     from kinloom.steps.genes import store_genes
 
-    store_genes(Keyed.from_json(genome), threads)
+    for genome in sys.stdin:
+        store_genes(Keyed.from_json(genome), threads)
 
 
 @app.command()
@@ -101,6 +102,7 @@ def overview(marker: Path) -> None:
 
 @app.command()
 def verdict() -> None:
-    from kinloom.steps.publish import refuse_rejected
+    from kinloom.steps.publish import clear_drafts, refuse_rejected
 
+    clear_drafts()
     refuse_rejected()

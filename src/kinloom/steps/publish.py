@@ -3,28 +3,27 @@
 import csv
 import json
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from kinloom.errors import DataError
-from kinloom.files import atomic
+from kinloom.files import DRAFT, atomic, remove
 from kinloom.genes.export import write_gff3, write_proteins
-from kinloom.homology.genomes import load_genes
+from kinloom.homology.genomes import load_genes, load_summary
 from kinloom.homology.layout import Layout
 from kinloom.homology.seals import confirm_folder
 from kinloom.orthology import request
-from kinloom.steps.targets import ASSEMBLY_FILES, GENE_FILES
+from kinloom.steps.targets import ASSEMBLY_FILES, GENE_FILES, GENOME_RESULTS
 from kinloom.tables import write_table
 
-RESULTS = Path("results")
-OVERVIEW = RESULTS / "genomes.tsv"
+OVERVIEW = Path("results/genomes.tsv")
 COLUMNS = ("name", "status", "input", "genes", "genes_skipped", "residues", "subsets", "notes")
 
 
 def _folder(name: str) -> Path:
-    return RESULTS / "genomes" / name
+    return GENOME_RESULTS / name
 
 
 def publish_genome(name: str, key: str, assembly_key: str | None) -> dict[str, Any]:
@@ -55,20 +54,24 @@ def publish_genome(name: str, key: str, assembly_key: str | None) -> dict[str, A
 def _current_summary(name: str, key: str, assembly_key: str | None) -> dict[str, Any]:
     with suppress(OSError, ValueError):
         summary = json.loads((_folder(name) / "genome.json").read_bytes())
-        if summary["key"] == key:
+        is_whole = all((_folder(name) / file).exists() for file in GENE_FILES)
+        if is_whole and summary == {"key": key, **load_summary(Layout().genes(key))}:
             return summary
-    # Without its .snakemake folder, Snakemake misses that a name now stands for another genome.
     return publish_genome(name, key, assembly_key)
 
 
-def _overview_row(
-    name: str, key: str, assembly_key: str | None, kind: str, subsets: list[str]
-) -> list[object]:
-    summary = _current_summary(name, key, assembly_key)
-    counts = (summary.get(count, 0) for count in ("genes_out", "genes_skipped", "residues"))
-    notes = " ".join((summary.get("rejected") or " ".join(summary["warnings"])).split())
-    status = "rejected" if "rejected" in summary else "ok"
-    return [name, status, kind, *counts, ",".join(subsets), notes]
+def _overview_rows(genomes: list[list[Any]]) -> Iterator[list[object]]:
+    first_with: dict[str, str] = {}
+    for name, key, assembly_key, kind, subsets in genomes:
+        summary = _current_summary(name, key, assembly_key)
+        counts = (summary.get(count, 0) for count in ("genes_out", "genes_skipped", "residues"))
+        if "rejected" in summary:
+            status, notes = "rejected", [summary["rejected"]]
+        else:
+            status, notes = "ok", list(summary["warnings"])
+            if (twin := first_with.setdefault(summary["content"], name)) != name:
+                notes.append(f"Likely duplicated: its genes are those of {twin}. Check the paths.")
+        yield [name, status, kind, *counts, ",".join(subsets), " ".join(" ".join(notes).split())]
 
 
 def _withdraw_others(parent: Path, files: Sequence[str], names: set[str]) -> None:
@@ -89,12 +92,18 @@ def write_overview(genomes: list[list[Any]], marker: Path) -> None:
     for outdated in marker.parent.glob("*"):
         outdated.unlink()
     names, subsets = {row[0] for row in genomes}, {name for row in genomes for name in row[-1]}
-    _withdraw_others(RESULTS / "genomes", (*ASSEMBLY_FILES, *GENE_FILES), names)
+    _withdraw_others(GENOME_RESULTS, (*ASSEMBLY_FILES, *GENE_FILES), names)
     _withdraw_others(request.RESULTS, request.RESULT_FILES, subsets)
     with atomic(OVERVIEW) as draft, draft.open("wb") as file:
-        write_table(file, COLUMNS, (_overview_row(*genome) for genome in genomes))
+        write_table(file, COLUMNS, _overview_rows(genomes))
     marker.parent.mkdir(parents=True, exist_ok=True)
     marker.touch()
+
+
+def clear_drafts() -> None:
+    """Those of killed jobs. At the top of `results/`, a user's own command may be writing."""
+    for pattern in ("genomes/*/{}*", "orthology/**/{}*", "{}*-genomes.tsv", "{}*-report.html"):
+        remove(RESULTS.glob(pattern.format(DRAFT)))
 
 
 def refuse_rejected() -> None:

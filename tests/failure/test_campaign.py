@@ -1,0 +1,86 @@
+"""A sample of benchmarks/failures.py, and faults that must not hang a job of several ranks."""
+
+import json
+import sys
+from pathlib import Path
+
+import pytest
+
+from kinloom.collection.digests import file_digests
+from kinloom.collection.genome import Genome, Keyed
+from kinloom.errors import OvertakenError
+from kinloom.homology.manifest import Manifest
+from kinloom.homology.writer import Writer
+from kinloom.parallel.world import start
+from kinloom.steps import assemble
+from kinloom.steps.genes import store_genes
+
+from support.programs import REPOSITORY, run
+
+ON_A_FULL_DISK = """
+import errno, os
+from kinloom.cli.main import main
+from kinloom.homology import {module}
+
+def full(*arguments):
+    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+{module}.{function} = full
+main()
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it finds its processes in /proc")
+def test_after_seeded_kills_the_plain_command_gives_the_results_of_an_unbroken_run():
+    script = REPOSITORY / "benchmarks/failures.py"
+    report = run(sys.executable, script, "kill", "--count", 1, "--steps", 1).stdout
+    assert "is identical after ['SIGKILL" in report
+
+
+@pytest.mark.parametrize(
+    ("module", "function"), [("writer", "Writer.commit"), ("update", "encode_hits")]
+)
+def test_a_failing_writer_or_worker_ends_every_rank_with_its_cause(bench, module, function):
+    bench.choose("g0")
+    (genome,) = bench.project.genomes.values()
+    store_genes(genome, 1)
+    program = [sys.executable, "-c", ON_A_FULL_DISK.format(module=module, function=function)]
+    step = ["step", "search", "--block-residues", 100, json.dumps(bench.settings), genome.key]
+    failed = run(*program, *step, ranks=2, check=False, timeout=120)
+    assert failed.returncode != 0
+    assert "No space left on device" in failed.stderr
+    assert "Traceback" not in failed.stderr
+
+
+def test_a_new_search_takes_over_from_one_that_keeps_committing(bench, monkeypatch):
+    bench.run("g0")
+    left_behind, load, commits = bench.manifest, Manifest.load, iter(range(3))
+
+    def load_and_be_overtaken(homology):
+        manifest = load(homology)
+        if next(commits, None) is not None:
+            left_behind.publish()
+        return manifest
+
+    monkeypatch.setattr(Manifest, "load", load_and_be_overtaken)
+    Writer.take_over(left_behind.homology)
+    with pytest.raises(OvertakenError):
+        left_behind.publish()
+
+
+def test_an_assembly_job_that_was_left_behind_cannot_finish(bench, monkeypatch):
+    Path("reads.fq").touch()
+    genome = Genome.from_entry("g", {"reads": "reads.fq"})
+    keyed, names = Keyed(genome, file_digests(genome.paths)), iter(("old", "new"))
+
+    def stage_with_a_successor(stage, libraries, work, *_):
+        name = next(names)
+        (work / stage).mkdir()
+        (work / stage / name).touch()
+        if name == "old":
+            assemble.assemble_stage(start(1), stage, keyed, None)
+
+    monkeypatch.setattr(assemble, "run_stage", stage_with_a_successor)
+    with pytest.raises(FileNotFoundError):
+        assemble.assemble_stage(start(1), "preprocess", keyed, None)
+    assert [path.name for path in Path("work").glob("assembly/*/preprocess/*")] == ["new"]
