@@ -59,7 +59,13 @@ def test_renaming_a_genome_and_its_reads_assembles_nothing(local):
         config.write_text(
             original.replace("puno120:", "new:").replace("example/reads", "elsewhere")
         )
-        assert local.planned_rules() == {"publish_assembled", "overview", "verdict"}
+        assert local.planned_rules() == {
+            "publish_assembled",
+            "overview",
+            "subset",
+            "orthogroups",
+            "verdict",
+        }
     finally:
         config.write_text(original)
 

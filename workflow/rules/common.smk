@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from kinloom.collection import DEFAULT_CONFIG
-from kinloom.collection.project import Project
+from kinloom.collection.project import Project, some
 from kinloom.errors import KinloomError
 from kinloom.homology.runs import core_seconds
 from kinloom.orthology.request import RESULT_FILES as ORTHOLOGY_FILES
@@ -51,7 +51,7 @@ project = targets.project
 
 
 wildcard_constraints:
-    genes=one_of(targets.to_read),
+    genes=one_of(sorted(targets.to_read_alone)),
     receipt=one_of(targets.to_search),
 
 
@@ -93,7 +93,7 @@ def megabytes(paths):
     return sum(os.path.getsize(path) for path in paths if os.path.isfile(path)) / 1e6
 
 
-def scaled(base, per_megabyte, size):
+def scaled(base, per_megabyte=0, size=lambda wildcards: 0):
     """A resource that grows with `size(wildcards)`, in megabytes, and doubles on each retry."""
     return lambda wildcards, attempt: math.ceil(
         (base + per_megabyte * size(wildcards)) * 2 ** (attempt - 1)
@@ -127,7 +127,8 @@ def search_minutes(wildcards, attempt):
 
 def after_tools(wildcards):
     """Orders a job after the check of the search tool, without tying its freshness to it."""
-    return ancient("work/tools_found") if targets.to_search else []
+    needs_tool = targets.to_search and project.collection.search.engine != "builtin"
+    return ancient("work/tools_found") if needs_tool else []
 
 
 def declared(paths):

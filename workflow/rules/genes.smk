@@ -19,9 +19,39 @@ rule genes:
         runtime=scaled(15, 0.2, genes_size),
     params:
         step=step("genes"),
-        genome=lambda wildcards: targets.to_read[wildcards.genes].as_json(),
+        genomes=lambda wildcards: targets.genomes_json(wildcards.genes),
         name=lambda wildcards: targets.to_read[wildcards.genes].genome.name,
     message:
         "Finding the genes of {params.name}"
     shell:
-        "{params.step} {params.genome:q} --threads {threads} 2> {log:q}"
+        "echo {params.genomes:q} | {params.step} --threads {threads} 2> {log:q}"
+
+
+# Annotations and proteins take less time to read than a job takes to start.
+for number, batch in enumerate(targets.batches, 1):
+
+    rule:
+        name:
+            f"genes_batch_{number}"
+        input:
+            after_tools,
+            declared(targets.given_files(*batch)),
+        output:
+            expand("store/genomes/{key}.parquet", key=batch),
+        log:
+            f"logs/genes/{batch[0]}-batch.log",
+        benchmark:
+            f"logs/genes/{batch[0]}-batch.tsv"
+        conda:
+            ENVIRONMENT
+        resources:
+            mem_mb=scaled(3000),
+            runtime=scaled(30),
+        params:
+            step=step("genes"),
+            genomes=lambda wildcards, batch=batch: targets.genomes_json(*batch),
+            names=some([targets.to_read[key].genome.name for key in batch]),
+        message:
+            "Reading the genes of {params.names}"
+        shell:
+            "echo {params.genomes:q} | {params.step} 2> {log:q}"

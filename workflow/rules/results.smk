@@ -1,6 +1,7 @@
 # The store's content under the genomes' names, and the run's verdict.
 
 
+# For a file that is asked for by name; otherwise `overview` writes these, all in one job.
 rule publish:
     input:
         stored_genome,
@@ -33,7 +34,7 @@ use rule publish as publish_assembled with:
 
 rule overview:
     input:
-        expand("results/genomes/{name}/{file}", name=sorted(project.keys), file=GENE_FILES),
+        targets.gene_tables,
         expand(
             "results/genomes/{name}/{file}",
             name=sorted(targets.assembly_keys),
@@ -41,7 +42,7 @@ rule overview:
         ),
     output:
         table="results/genomes.tsv",
-        marker=f"work/overview/{targets.overview_key()}",
+        marker=targets.overview_marker,
     log:
         "logs/overview.log",
     benchmark:
@@ -49,11 +50,12 @@ rule overview:
     localrule: True
     conda:
         ENVIRONMENT
+    threads: 0  # so that it need not wait for the search, which takes every core
     params:
         step=step("overview"),
         genomes=lambda wildcards: targets.overview_json(),
     message:
-        "Writing results/genomes.tsv"
+        "Writing results/genomes.tsv and results/genomes/"
     shell:
         "echo {params.genomes:q} | {params.step} {output.marker:q} 2> {log:q}"
 

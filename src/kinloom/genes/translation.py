@@ -5,10 +5,11 @@ from collections import Counter
 from pathlib import Path
 
 from Bio.Data import CodonTable, IUPACData
-from Bio.Seq import reverse_complement, translate
+from Bio.Seq import reverse_complement
 
 from kinloom.errors import DataError
 from kinloom.genes import limits
+from kinloom.genes.codons import translate
 from kinloom.genes.model import Contig, Draft, Gene, Part, some_of
 
 _RECODED = re.compile(r"pos:([^:]{1,200}),\s?aa:(\w+)")
@@ -134,9 +135,9 @@ def _likely_code(genes: list[Gene], contigs: dict[str, Contig]) -> int:
 
 def _translate(gene: Gene, contigs: dict[str, Contig], code: int) -> str:
     bases = _bases(gene.parts, contigs)[gene.phase :]
-    protein: str = translate(bases[: len(bases) - len(bases) % 3], table=code)
+    protein = translate(bases[: len(bases) - len(bases) % 3], code)
     if gene.partial_end and len(bases) % 3 == 2:  # as NCBI does, where two bases settle it
-        protein += translate(bases[-2:] + "N", table=code).strip("XBZJ*")
+        protein += translate(bases[-2:] + "N", code).strip("XBZJ*")
     has_start = not (gene.partial_start or gene.phase)
     if has_start and bases[:3] in CodonTable.unambiguous_dna_by_id[code].start_codons:
         return "M" + protein[1:]

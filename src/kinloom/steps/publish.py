@@ -18,7 +18,8 @@ from kinloom.orthology import request
 from kinloom.steps.targets import ASSEMBLY_FILES, GENE_FILES, GENOME_RESULTS
 from kinloom.tables import write_table
 
-OVERVIEW = Path("results/genomes.tsv")
+RESULTS = GENOME_RESULTS.parent
+OVERVIEW = RESULTS / "genomes.tsv"
 COLUMNS = ("name", "status", "input", "genes", "genes_skipped", "residues", "subsets", "notes")
 
 

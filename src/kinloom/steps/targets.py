@@ -2,15 +2,19 @@
 
 import json
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import asdict
+from pathlib import Path
 
 from kinloom.assembly import RESULTS, STAGES
 from kinloom.collection.genome import Keyed
 from kinloom.collection.project import Project
 from kinloom.homology.layout import Receipts, content_key
+from kinloom.steps.batches import quick_batches
 from kinloom.steps.inputs import stage_marker
 from kinloom.upkeep.inspection import inspect_before_run
 
+GENOME_RESULTS = Path("results/genomes")
 GENE_FILES = ("proteins.faa", "genes.gff3", "genome.json")
 ASSEMBLY_FILES = RESULTS
 
@@ -37,6 +41,8 @@ class Targets:
             for name, genome in project.genomes.items()
             if not project.has_genes(genome)
         }
+        self.batches = quick_batches(self.to_read)
+        self.to_read_alone = self.to_read.keys() - {key for batch in self.batches for key in batch}
         self.assembly_keys = {
             name: key for name, genome in project.genomes.items() if (key := genome.assembly_key)
         }
@@ -63,6 +69,18 @@ class Targets:
             or not (done or project.receipt_for([project.genomes[one] for one in request.genomes]))
         ]
 
+        self.overview_marker = f"work/overview/{content_key(self.overview_json())}"
+        self._notice_deleted_results()
+
+    def _notice_deleted_results(self) -> None:
+        """The overview's job writes these undeclared, or a new genome would have all redone."""
+        names = self.project.keys.keys() - self.assembly_keys.keys()
+        if not all(
+            (GENOME_RESULTS / name / file).exists() for name in names for file in GENE_FILES
+        ):
+            with suppress(OSError):
+                Path(self.overview_marker).unlink()
+
     def lacking(self) -> list[str]:
         layout = self.project.layout
         paths = *map(layout.assembly, self.to_assemble), *map(layout.genes, self.to_read)
@@ -74,8 +92,11 @@ class Targets:
     def pending_search(self) -> list[str]:
         return [str(self.receipt)] if self.to_search else []
 
-    def given_files(self, key: str) -> list[str]:
-        return list(map(str, self.to_read[key].genome.files.values()))
+    def given_files(self, *keys: str) -> list[str]:
+        return [str(file) for key in keys for file in self.to_read[key].genome.files.values()]
+
+    def genomes_json(self, *keys: str) -> str:
+        return "\n".join(self.to_read[key].as_json() for key in keys)
 
     def own_assembly(self, key: str) -> list[str]:
         assembly = self.to_read[key].assembly_key
@@ -106,6 +127,3 @@ class Targets:
         return json.dumps(
             [[*self.listing(name), each.kind, subsets[name]] for name, each in genomes]
         )
-
-    def overview_key(self) -> str:
-        return content_key(self.overview_json())
