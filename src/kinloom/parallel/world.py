@@ -31,6 +31,11 @@ def node_name() -> str:
     return os.environ.get("SLURMD_NODENAME") or socket.gethostname()
 
 
+def library_name() -> str:
+    vendor, version = MPI.get_vendor()
+    return f"{vendor} {'.'.join(map(str, version))}"
+
+
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -99,11 +104,11 @@ def start(threads: int | None = None, ranks: int | None = None) -> World:
     if ranks is None and comm.size == 1:
         ranks = max(int(os.environ.get(name, 1)) for name in LAUNCHER_SIZES)
     if ranks is not None and comm.size != ranks:
-        library = " ".join(MPI.get_vendor()[0].split())
         raise UsageError(
             f"{ranks} MPI ranks were asked for, but this job has {comm.size}. The launcher does "
-            f"not match the MPI library ({library}) or was not given the rank count. With the "
-            "bundled MPICH, use the mpiexec beside kinloom, or `srun --mpi=pmi2 -n RANKS`."
+            f"not match the MPI library ({library_name()}) or was not given the rank count. With "
+            "the bundled MPICH, use the mpiexec beside kinloom, or `srun --mpi=pmi2 -n RANKS`. "
+            "With your site's MPI, set both MPI4PY_LIBMPI and KINLOOM_MPIEXEC."
         )
     places = comm.allgather((node_name(), usable_cores()))
     if threads is None:

@@ -1,26 +1,35 @@
 """Checks of the installation and the project. Each one runs the real thing."""
 
-import shutil
+import re
+import shlex
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
+from kinloom import __version__
 from kinloom.collection import DEFAULT_CONFIG
 from kinloom.collection.project import Project
 from kinloom.errors import KinloomError, ToolError
 from kinloom.homology.version import confirm_version
+from kinloom.kernels.place import CACHE_ROOT
 from kinloom.search.engine import Cutoff
 from kinloom.search.sequences import Sequences
 from kinloom.search.settings import SearchSettings
 from kinloom.search.tools import find_program
+from kinloom.shipped import mpiexec
 
 PROBE = b"MSKEDLIHFWQRNGVTAYPCMEKLRDAGWQFTNYIHSPVECLKGRMDAWTQYFNVIPHS"
-LIBRARIES = ("kinloom", "snakemake", "numba", "mpi4py", "pyarrow", "pyrodigal")
-RANKS_PROBE = "from kinloom.parallel.world import start; start(1, 2)"
+LIBRARIES = ("snakemake", "numba", "mpi4py", "pyarrow", "pyrodigal")
+RANKS_PROBE = """
+from kinloom.parallel.world import library_name, start
+if start(1, 2).is_root:
+    print(library_name())
+"""
 
 
 @dataclass(frozen=True)
@@ -32,28 +41,30 @@ class Finding:
 
 
 def _mpi() -> str:
-    beside = shutil.which("mpiexec", path=Path(sys.executable).parent)
-    launcher = beside or find_program("mpiexec", "Install the `mpich` package, or load your MPI.")
-    command = [launcher, "-n", "2", sys.executable, "-c", RANKS_PROBE]
+    launcher = mpiexec()
+    command = f"exec {launcher} -n 2 {shlex.join([sys.executable, '-P', '-c', RANKS_PROBE])}"
     try:
-        ended = subprocess.run(command, capture_output=True, text=True, timeout=60)
+        ended = subprocess.run(command, shell=True, capture_output=True, text=True, timeout=60)
     except subprocess.TimeoutExpired as error:
         raise ToolError(f"{launcher} started no job within a minute") from error
     if ended.returncode:
-        raise ToolError(f"{launcher} failed: {ended.stderr.strip()[-400:]}")
-    return f"{launcher} starts two ranks that find each other"
+        ours = re.search(r"^kinloom\.errors\.\w+: (.*)", ended.stderr, re.M)
+        cause = ours[1] if ours else ended.stderr.strip()[-400:]
+        raise ToolError(f"{launcher} failed: {cause}")
+    return f"{launcher} starts two ranks of {ended.stdout.strip()} that find each other"
 
 
 def _kernel_cache() -> str:
-    from kinloom.files import atomic
-    from kinloom.kernels.jit import CACHE_ROOT
-
     try:
-        with atomic(CACHE_ROOT / "writable") as draft:
-            draft.touch()
+        CACHE_ROOT.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=CACHE_ROOT).close()
     except OSError as error:
         raise KinloomError(f"{error}. Set KINLOOM_CACHE to a folder you may write.") from error
     return str(CACHE_ROOT)
+
+
+def _libraries() -> str:
+    return ", ".join([f"kinloom {__version__}", *(f"{name} {version(name)}" for name in LIBRARIES)])
 
 
 def _engine(settings: SearchSettings) -> str:
@@ -85,7 +96,7 @@ def examine(config_files: Sequence[Path]) -> Iterator[Finding]:
         confirm_version(opened.homology, in_use)
         return f"{len(opened.collection.genomes)} genomes; hits go to {opened.homology}"
 
-    yield _find("libraries", lambda: ", ".join(f"{name} {version(name)}" for name in LIBRARIES))
+    yield _find("libraries", _libraries)
     yield _find("MPI", _mpi)
     yield _find("kernel cache", _kernel_cache)
     if config_files or DEFAULT_CONFIG.exists():

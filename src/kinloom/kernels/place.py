@@ -1,0 +1,11 @@
+"""Where compiled kernels are kept. Snakemake reads this, so it does not import Numba."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+import kinloom
+
+CACHE_ROOT = Path(os.environ.get("KINLOOM_CACHE") or platformdirs.user_cache_dir("kinloom"))
+KERNELS = CACHE_ROOT / "kernels" / kinloom.__version__
