@@ -16,7 +16,7 @@ LAYERS = [
     {"collection"},
     {"upkeep"},
     {"steps"},
-    {"cli"},
+    {"cli", "api"},
     {"__main__", "__init__"},
 ]
 LEVEL = {name: level for level, layer in enumerate(LAYERS) for name in layer}

@@ -7,15 +7,17 @@ import os
 import signal
 import sys
 import traceback
-from typing import NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
+from kinloom import __version__
 from kinloom.cli import (
     assemble,
     doctor,
     graph,
     hits,
+    init,
     orthology,
     plan,
     prune,
@@ -35,11 +37,22 @@ app = typer.Typer(
 )
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"kinloom {__version__}")
+        raise typer.Exit
+
+
 @app.callback()
-def kinloom() -> None:
+def kinloom(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version and exit.")
+    ] = False,
+) -> None:
     """Keep a growing genome collection compared with itself."""
 
 
+app.command()(init.init)
 app.command(context_settings=run.PASS_ON)(run.run)
 for command in (plan.plan, hits.hits, assemble.assemble, search.search, doctor.doctor):
     app.command()(command)

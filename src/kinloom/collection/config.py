@@ -58,7 +58,7 @@ def _check_names(section: str, names: Sequence[Any], problems: Problems) -> None
             problems.add((section, name), f"differs from `{twin}` only in case. Rename one.")
 
 
-def _check_files(genome: Genome, problems: Problems) -> None:
+def _check_files(genome: Genome, folder: Path, problems: Problems) -> None:
     path = "genomes", genome.name
     given = {*genome.files, *["reads"] * bool(genome.libraries)}
     if len(given) != 1 and given != {"annotation", "assembly"}:
@@ -68,9 +68,9 @@ def _check_files(genome: Genome, problems: Problems) -> None:
             f"together. Found {' and '.join(sorted(given)) or 'none'}.",
         )
     for file in dict.fromkeys(genome.paths):
-        if not os.path.isfile(file):  # noqa: PTH113 (Path.is_file raises on an overlong name)
+        if not os.path.isfile(folder / file):  # noqa: PTH113 (is_file raises on an overlong name)
             problems.add(path, f"there is no file {file}. Paths start from the project folder.")
-        elif not os.access(file, os.R_OK):
+        elif not os.access(folder / file, os.R_OK):
             problems.add(path, f"{file} may not be read. Change its permissions.")
         elif genome.libraries and genome.paths.count(file) > 1:
             problems.add(path, f"{file} is listed twice. Give each file once.")
@@ -81,7 +81,9 @@ def _check_files(genome: Genome, problems: Problems) -> None:
             problems.add(path, f"{mate} and {file} look like mates. List them as a pair: [[a, b]].")
 
 
-def load_collection(files: Sequence[Path], overrides: Mapping[str, Any]) -> Collection:
+def load_collection(
+    files: Sequence[Path], overrides: Mapping[str, Any], folder: Path = Path()
+) -> Collection:
     """Later files, and then `overrides`, win key by key. Every mistake is reported at once."""
     problems = Problems()
     config: dict[str, Any] = {}
@@ -91,10 +93,12 @@ def load_collection(files: Sequence[Path], overrides: Mapping[str, Any]) -> Coll
     columns: Columns = {}
     if isinstance(config.get("samples"), str) and isinstance(config["genomes"], dict):
         config["genomes"] = dict(config["genomes"])
-        columns = read_sheet(user_path(config["samples"]), config["genomes"], problems)
+        columns = read_sheet(folder / user_path(config["samples"]), config["genomes"], problems)
     if not config["genomes"]:
         problems.add(
-            (), "there are no genomes. List them under `genomes`, or in a `samples` sheet."
+            (),
+            "there are no genomes. List them under `genomes` or in a `samples` sheet, or run "
+            "`kinloom init . FILE...`.",
         )
     elif len(config["genomes"]) > MOST_GENOMES:
         raise UsageError(f"the config is over the limit of {MOST_GENOMES:,} genomes. Split it.")
@@ -113,7 +117,7 @@ def load_collection(files: Sequence[Path], overrides: Mapping[str, Any]) -> Coll
         if ("genomes", name) not in broken:
             with problems.at("genomes", name):
                 genomes[name] = Genome.from_entry(name, defaults | entry)
-                _check_files(genomes[name], problems)
+                _check_files(genomes[name], folder, problems)
     subsets = {} if ("subsets",) in broken else read_subsets(config, columns, problems)
     _check_names("subsets", list(subsets | config["subsets"]), problems)
     homology = {} if ("homology",) in broken else config.get("homology", {})

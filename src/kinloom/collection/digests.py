@@ -22,19 +22,22 @@ def _stamp(path: Path) -> list[int]:
     return [status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino]
 
 
-def file_digests(paths: Iterable[Path]) -> dict[Path, str]:
-    return examine_changed(paths, sha256_of, MEMORY)
+def file_digests(paths: Iterable[Path], folder: Path = Path()) -> dict[Path, str]:
+    return examine_changed(paths, sha256_of, folder / MEMORY, folder)
 
 
 def examine_changed(
-    paths: Iterable[Path], examine: Callable[[Path], str], memory: Path | None
+    paths: Iterable[Path],
+    examine: Callable[[Path], str],
+    memory: Path | None,
+    folder: Path = Path(),
 ) -> dict[Path, str]:
     """What `examine` says of each file, or said when the file was as it is now."""
     remembered = {}
     with suppress(OSError, ValueError):
         remembered = unsealed(json.loads(memory.read_bytes())) if memory else {}
     settled_before = time.time_ns() - SETTLING_NANOSECONDS
-    stamps = {path: _stamp(path) for path in paths}
+    stamps = {path: _stamp(folder / path) for path in paths}
     digests = {
         path: remembered[str(path)][1]
         for path, stamp in stamps.items()
@@ -42,7 +45,7 @@ def examine_changed(
     }
     unknown = [path for path in stamps if path not in digests]
     with ThreadPoolExecutor(READERS) as pool:
-        digests.update(zip(unknown, pool.map(examine, unknown), strict=True))
+        digests.update(zip(unknown, pool.map(examine, map(folder.joinpath, unknown)), strict=True))
     settled = [path for path in unknown if stamps[path][0] < settled_before]
     if settled and memory:
         remembered |= {str(path): [stamps[path], digests[path]] for path in settled}

@@ -31,13 +31,17 @@ def _first_of(names: Iterable[str], count: int) -> str:
 
 
 class Project:
-    """The project in the current folder."""
+    """The project in `folder`. Its genomes' paths stay as the config has them."""
 
     def __init__(
-        self, config_files: Sequence[Path], overrides: Mapping[str, Any] | None = None
+        self,
+        config_files: Sequence[Path],
+        overrides: Mapping[str, Any] | None = None,
+        folder: Path = Path(),
     ) -> None:
-        self.collection = load_collection(config_files, overrides or {})
-        self.layout = Layout()
+        self.folder = folder
+        self.collection = load_collection(config_files, overrides or {}, folder)
+        self.layout = Layout(folder / Layout.root)
         self.homology = self.layout.homology(self.collection.search)
 
     @cached_property
@@ -49,7 +53,9 @@ class Project:
         for name in names:
             if name not in genomes:
                 raise UsageError(f"the config has no genome `{name}`.{suggest(name, genomes)}")
-        digests = file_digests(path for name in names for path in genomes[name].paths)
+        digests = file_digests(
+            (path for name in names for path in genomes[name].paths), self.folder
+        )
         return {name: Keyed(genomes[name], digests) for name in names}
 
     @cached_property

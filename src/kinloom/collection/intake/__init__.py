@@ -1,0 +1,1 @@
+"""From loose files to genomes in a config: the work of `kinloom init`."""

@@ -1,0 +1,111 @@
+"""Files to named genomes."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from kinloom.collection.intake.annotations import sort_annotations
+from kinloom.collection.intake.finding import Identity, identity_of
+from kinloom.collection.intake.forms import ASSEMBLY, PROTEINS, Form, LeftOut
+from kinloom.collection.intake.kinds import Known, recognise
+from kinloom.collection.intake.names import Names, as_name, label_of, stem_of
+from kinloom.collection.intake.reads import sort_reads
+
+READERS = 4
+
+
+@dataclass
+class Sorted:
+    new: dict[str, Form] = field(default_factory=dict)
+    wanted_names: dict[str, str] = field(default_factory=dict)  # of those that had to take another
+    present: list[str] = field(default_factory=list)  # genomes that the project has already
+    left_out: LeftOut = field(default_factory=dict)
+
+
+def _forms(paths: list[Path], left_out: LeftOut) -> list[Form]:
+    files: dict[str, list[Known]] = defaultdict(list)
+    with ThreadPoolExecutor(READERS) as pool:
+        for path, found in zip(paths, pool.map(recognise, paths), strict=True):
+            if isinstance(found, str):
+                left_out[path] = found
+            elif os.fsencode(path).decode(errors="replace") != str(path):
+                left_out[path] = "its path is not UTF-8; rename it"
+            else:
+                files[found.kind].append(found)
+        assemblies = [file.path for file in files["assembly"]]
+        forms = sort_annotations(files["genbank"] + files["gff3"], assemblies, pool, left_out)
+    annotated = {path for form in forms for path in form.paths}
+    for key, rank in (("proteins", PROTEINS), ("assembly", ASSEMBLY)):
+        for path in (file.path for file in files[key] if file.path not in annotated):
+            forms.append(Form(*label_of(stem_of(path), path.parent), {key: path}, rank=rank))
+    return forms + sort_reads(files["reads"], left_out)
+
+
+def _genomes(forms: list[Form]) -> Iterator[list[Form]]:
+    """The forms of each genome, the best first.
+
+    `reads/iso1_R1.fq` and `assemblies/iso1.fa` are one genome; `2019/iso1.fa` and `2020/iso1.fa`
+    are two.
+    """
+    by_label = defaultdict(list)
+    for form in sorted(forms, key=lambda form: (form.rank, "contigs" not in form.paths[0].name)):
+        by_label[form.label].append(form)
+    for _, alike in sorted(by_label.items()):
+        sources = {(form.rank, form.place, form.sample_number) for form in alike}
+        is_one = len(sources) == len({form.rank for form in alike})
+        by_source = defaultdict(list)
+        for form in alike:
+            by_source[None if is_one else (form.place, form.sample_number)].append(form)
+        yield from by_source.values()
+
+
+def _longer_labels(forms: list[Form]) -> list[str]:
+    """For genomes of one label: that label with what tells them apart."""
+    if len({form.sample_number for form in forms}) == len(forms):
+        return [form.label + form.sample_number for form in forms]
+    shared = len(Path(os.path.commonpath([form.place for form in forms])).parts)
+    return [
+        "_".join([form.label + form.sample_number, *form.place.parts[shared:]]) for form in forms
+    ]
+
+
+def sort_files(paths: list[Path], taken: list[str], owners: Mapping[Identity, str]) -> Sorted:
+    """`taken` has the names in the project, and `owners` the genome of each of its files."""
+
+    def owner_of(path: Path) -> str | None:
+        return owners.get(identity_of(path) or (-1, -1))
+
+    result, chosen = Sorted(), defaultdict(list)
+    genomes = list(_genomes(_forms(paths, result.left_out)))
+    result.left_out = {path: why for path, why in result.left_out.items() if not owner_of(path)}
+    result.present = sorted(set(filter(None, map(owner_of, paths))))
+    for forms in genomes:
+        files = [path for form in forms for path in form.paths]
+        if owner := next(filter(None, map(owner_of, files)), None):
+            used = [path for path in files if owner_of(path)]
+            reason = f"it goes with {owner}, whose entry stays as it is; edit that to use this file"
+        else:
+            chosen[forms[0].label].append(forms[0])
+            used = forms[0].paths
+            reason = f"the same genome as {used[0].name}, to judge by its name"
+        result.left_out |= {path: reason for path in files if path not in used}
+
+    wanted = [
+        (as_name(label), form)
+        for forms in chosen.values()
+        for label, form in zip(
+            _longer_labels(forms) if len(forms) > 1 else [forms[0].label], forms, strict=True
+        )
+    ]
+    names, demand = Names(taken), Counter(name.casefold() for name, _ in wanted)
+    # So that no numbered name takes one that is a genome's own.
+    wanted.sort(key=lambda each: not names.is_free(each[0]) or demand[each[0].casefold()] > 1)
+    for name, form in wanted:
+        result.new[given := names.take(name)] = form
+        if given != name:
+            result.wanted_names[given] = name
+    result.new = dict(sorted(result.new.items()))
+    return result
