@@ -1,8 +1,12 @@
-# The outside search programs. Kinloom itself runs from the Python that runs Snakemake.
+# Kinloom and Snakemake, from this checkout: conda env create --file envs/kinloom.yaml
+# The libraries come from PyPI at the tested versions, which keeps mpi4py with its own MPICH.
+name: kinloom
 channels:
   - conda-forge
-  - bioconda
   - nodefaults
 dependencies:
-  - blast =2.12.0
-  - diamond =2.1.3
+  - python =3.11.17
+  - pip =26.2.1
+  - pip:
+      - --constraint constraints.txt
+      - ..

@@ -63,9 +63,9 @@ def _victims(snakemake: int) -> dict[str, list[int]]:
             victims["the search tool"] = [pid]
         elif program.endswith("mpiexec"):
             victims["mpiexec"] = [pid]
-        elif words[:3] == ["-m", "kinloom", "step"] and ranks:
+        elif words[:4] == ["-P", "-m", "kinloom", "step"] and ranks:
             victims["rank 0" if ranks == ["PMI_RANK=0"] else "a worker rank"] = [pid]
-        elif words[:3] == ["-m", "kinloom", "step"]:
+        elif words[:4] == ["-P", "-m", "kinloom", "step"]:
             victims["a one-process job"] = [pid]
     return {f"SIGKILL of {name}": pids for name, pids in victims.items()}
 

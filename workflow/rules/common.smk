@@ -5,19 +5,17 @@ import math
 import os
 import shlex
 import sys
-from pathlib import Path
 
 from kinloom.collection import DEFAULT_CONFIG
 from kinloom.collection.project import Project, some
 from kinloom.errors import KinloomError
 from kinloom.homology.runs import core_seconds
+from kinloom.kernels.place import KERNELS
 from kinloom.orthology.request import RESULT_FILES as ORTHOLOGY_FILES
+from kinloom.shipped import mpiexec
 from kinloom.steps.snapshot import save_plan, saved_plan
 from kinloom.steps.targets import ASSEMBLY_FILES, GENE_FILES, Targets, one_of
 
-# This one matches the MPI library of the Python that runs Snakemake and the jobs.
-MPIEXEC = Path(sys.executable).with_name("mpiexec")
-ENVIRONMENT = "../../envs/kinloom.yaml"
 # More than any machine has; Snakemake lowers it to --cores.
 ALL_CORES = 1024
 ORTHOLOGY_THREADS = 4
@@ -48,6 +46,8 @@ def plan():
 
 targets = (workflow.remote_exec and saved_plan()) or plan()
 project = targets.project
+IS_BUILTIN = project.collection.search.engine == "builtin"
+ENVIRONMENT = "../../envs/shell.yaml" if IS_BUILTIN else "../../envs/search-tools.yaml"
 
 
 wildcard_constraints:
@@ -57,7 +57,7 @@ wildcard_constraints:
 
 def step(name):
     # A function, so that Snakemake does not take braces in the path for wildcards.
-    return lambda wildcards: f"{shlex.quote(sys.executable)} -m kinloom step {name}"
+    return lambda wildcards: f"{shlex.quote(sys.executable)} -P -m kinloom step {name}"
 
 
 def ranks(resources):
@@ -75,7 +75,7 @@ def mpi_step(name):
     def command(wildcards, threads, resources):
         count, each = ranks(resources), threads_per_rank(threads, resources)
         program = f"{step(name)(wildcards)} --ranks {count} --threads {each}"
-        launcher = resources.get("mpi") or (shlex.quote(str(MPIEXEC)) if count > 1 else "")
+        launcher = resources.get("mpi") or (mpiexec() if count > 1 else "")
         # Inside a job, srun no longer sees the allocation's task and CPU counts.
         cpus = f" -c {each}" if launcher.startswith("srun") else ""
         return f"{launcher} -n {count}{cpus} {program}" if launcher else program
@@ -127,8 +127,7 @@ def search_minutes(wildcards, attempt):
 
 def after_tools(wildcards):
     """Orders a job after the check of the search tool, without tying its freshness to it."""
-    needs_tool = targets.to_search and project.collection.search.engine != "builtin"
-    return ancient("work/tools_found") if needs_tool else []
+    return ancient("work/tools_found") if targets.to_search and not IS_BUILTIN else []
 
 
 def declared(paths):
