@@ -1,12 +1,16 @@
 """The manifest: the one record of what a homology store holds."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+from kinloom.errors import StoreError
 from kinloom.homology import generations
 from kinloom.homology.ledger import Ledger
 from kinloom.homology.segments import Segment
+
+Result = TypeVar("Result")
 
 
 def _entry(segment: Segment) -> dict[str, Any]:
@@ -70,3 +74,14 @@ class Manifest:
         }
         generations.publish(self.homology, self.generation + 1, stored)
         self.generation += 1
+
+
+def read_steadily(homology: Path, read: Callable[[Manifest], Result]) -> Result:
+    """Starts over if a running search has merged a segment away since the manifest was read."""
+    while True:
+        manifest = Manifest.load(homology)
+        try:
+            return read(manifest)
+        except StoreError:
+            if Manifest.load(homology).generation == manifest.generation:
+                raise

@@ -6,9 +6,8 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from kinloom.errors import StoreError
 from kinloom.homology.catalogue import Catalogue
-from kinloom.homology.manifest import Manifest
+from kinloom.homology.manifest import Manifest, read_steadily
 from kinloom.homology.segments import Segments
 from kinloom.search.engine import Hits
 from kinloom.search.hits import Copies, concatenate, take
@@ -31,14 +30,7 @@ def evalue_scale(genome: pa.Table) -> float:
 
 def read_pair(homology: Path, query_key: str, target_key: str, evalue: float) -> PairHits:
     """The caller knows from a receipt that the pair has been searched."""
-    while True:
-        manifest = Manifest.load(homology)
-        try:
-            return _join(manifest, query_key, target_key, evalue)
-        except StoreError:
-            # A running search may have merged a segment away since the manifest was read.
-            if Manifest.load(homology).generation == manifest.generation:
-                raise
+    return read_steadily(homology, lambda manifest: _join(manifest, query_key, target_key, evalue))
 
 
 def _join(manifest: Manifest, query_key: str, target_key: str, evalue: float) -> PairHits:

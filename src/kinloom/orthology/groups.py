@@ -13,12 +13,11 @@ from kinloom.orthology.genes import as_numbers, read_columns
 from kinloom.orthology.labels import label_text
 from kinloom.orthology.members import Carriers, distinct, renumbered
 from kinloom.orthology.request import Request
+from kinloom.orthology.settings import CLASSES
 from kinloom.orthology.stored import Update
 from kinloom.orthology.subject import Subject
 from kinloom.search.hits import pack
 
-# The least percentage of the genomes that have a group, as in Roary.
-CLASSES = {"core": 99, "soft core": 95, "shell": 15, "cloud": 0}
 _SAYS_NOTHING = r"(?i)(hypothetical|uncharacteri[sz]ed|predicted) protein|unknown function$"
 
 

@@ -59,7 +59,8 @@ def _scan(
 ) -> tuple[np.ndarray, np.ndarray]:
     table = files.read(segment, ["query", "target", "bitscore", *_COLUMNS])
     query, target = (
-        members.protein_of_stored[table[end].to_numpy()] for end in ("query", "target")
+        members.protein_of_stored.take(table[end].to_numpy(), mode="clip")
+        for end in ("query", "target")
     )
     passing = table["evalue"].to_numpy() * members.evalue_scale[target] <= evalue
     rows = np.flatnonzero(passing & (query >= 0) & (target >= 0) & (query != target))

@@ -81,7 +81,8 @@ class Members:
         self.starts = offsets_of(sizes)
         self.genome_of_gene = np.repeat(np.arange(len(keys), dtype=np.int32), sizes)
         self.digests = digests[order, 0].astype(np.uint64)
-        self.protein_of_stored = np.full(manifest.protein_count, -1, np.int32)
+        # The last entry stands for all that a running search may add.
+        self.protein_of_stored = np.full(manifest.protein_count + 1, -1, np.int32)
         self.protein_of_stored[used[order]] = np.arange(len(used))
         self.protein_of_gene = self.protein_of_stored[stored]
         self.lengths = np.zeros(len(used), np.int32)

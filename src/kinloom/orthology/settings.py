@@ -11,6 +11,8 @@ ORTHOLOGY_VERSION = 1
 Method = Literal["species", "strains", "rbh", "components"]
 
 STRAIN_IDENTITY = 70
+# The least percentage of the genomes that have a group, as in Roary.
+CLASSES = {"core": 99, "soft core": 95, "shell": 15, "cloud": 0}
 
 
 @dataclass(frozen=True)

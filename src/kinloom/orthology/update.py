@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from kinloom.homology.manifest import read_steadily
 from kinloom.orthology.genes import positions_of, read_columns
 from kinloom.orthology.labels import Partition, carry_labels
 from kinloom.orthology.links import read_links
@@ -68,7 +69,8 @@ def _next_number(history: Path) -> int:
 def _work_out(subject: Subject, earlier: Update | None, next_label: int, threads: int) -> Update:
     request, place = subject.request, ["contig", "start", "strand"]
     members = Members(subject.manifest, subject.keys)
-    links = read_links(subject.manifest, members, request.search.evalue, threads)
+    evalue, homology = request.search.evalue, subject.manifest.homology
+    links = read_steadily(homology, lambda manifest: read_links(manifest, members, evalue, threads))
     counts = members.genome_count, len(members.lengths), len(links.low), request.settings.method
     log.info("%d genomes hold %d distinct proteins with %d links; the method is %s", *counts)
     found = cluster(
