@@ -72,6 +72,8 @@ class World:
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """Apply `function` on this rank's threads; results keep the order of `items`."""
+        if self.threads == 1:  # another thread would have a heap of its own
+            return list(map(function, items))
         with ThreadPoolExecutor(self.threads) as pool:
             return list(pool.map(function, items))
 
