@@ -1,6 +1,7 @@
 """Ranks, threads, buffers and memory change no byte of the results."""
 
 import gzip
+import os
 import sys
 
 import pytest
@@ -92,3 +93,9 @@ def test_a_fault_on_one_rank_ends_all_with_one_message(sample, tmp_path):
     assert finished.returncode == 1
     assert finished.stderr.count("cut.fq.gz: the compressed data is damaged") == 1
     assert "Traceback" not in finished.stderr and not list(output.iterdir())
+
+
+def test_ranks_refuse_to_share_a_pipe(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    finished = kinloom("assemble", "--single", pipe, "-o", tmp_path, ranks=2, check=False)
+    assert finished.returncode == 2 and "is a pipe" in finished.stderr

@@ -43,6 +43,7 @@ FORMS = {
     "no last newline": lambda text: text[:-1],
     "blank lines at the end": lambda text: text + b"\n\n\n",
     "lower case": lambda text: text.translate(bytes.maketrans(b"ACGT", b"acgt")),
+    "names in /f and /r": lambda text: text.replace(b"/1", b"/f").replace(b"/2", b"/r"),
     "Casava names": lambda text: text.replace(b"/1", b" 1:N:0:1").replace(b"/2", b" 2:N:0:1"),
 }
 
@@ -85,6 +86,7 @@ FAULTS = {
         a,
         with_line(b, 41, b"@x/2"),
     ],
+    r"reads1.fq and .*reads2.fq have the same reads": lambda a, b: [a, a],
     r"one has no mate": lambda a, b: [b"".join(records_of(interleaved(a, b))[:-1])],
     r"line 1: expected a line that starts with '@'": lambda a, b: [b">contig\nACGT\n"],
     r"line 7: expected a line that starts with '\+'": lambda a, b: [with_line(a, 7, b"ACGT")],
@@ -129,10 +131,8 @@ def test_the_command_leaves_other_files_alone(clean, sequencer, tmp_path):
     assert {path.name for path in output.iterdir()} == {*expected.files, "graph"}
     assert (output / "graph" / "notes").read_text() == "mine"
     assert all(f"(override: {name})" in log for name in ("k", "min_count", "insert_size"))
-    assert (
-        kinloom("assemble", "-1", one, "-1", two, "-2", two, "-o", output, check=False).returncode
-        == 2
-    )
+    for bad in (), ("-1", one, "-1", two, "-2", two):
+        assert kinloom("assemble", *bad, "-o", output, check=False).returncode == 2
 
 
 @pytest.mark.parametrize(
@@ -154,3 +154,17 @@ def test_trimming(sequencer, read, qualities, kept):
     (batch,) = batches(sequencer.write(f"@r\n{read}\n+\n{qualities.rjust(len(read), 'I')}\n"), 1)
     spans = find_spans(batch, True)
     assert batch.text[spans.starts[0] :][: spans.lengths[0]].tobytes().decode() == kept
+
+
+@pytest.mark.parametrize("shift", [0, 31], ids=["Phred+33", "Phred+64"])
+def test_poor_tails_are_trimmed_in_either_encoding(clean, sequencer, assembled, shift):
+    texts, expected = clean
+    library = []
+    for text in texts:
+        lines = text.splitlines()
+        lines[1::4] = [line + b"ACCA" * 5 for line in lines[1::4]]
+        lines[3::4] = [bytes(q + shift for q in line + b"#" * 20) for line in lines[3::4]]
+        library.append(sequencer.write(b"\n".join(lines)))
+    result = assembled(library)
+    assert result.records() == expected.records()
+    assert result.files["spectrum.json"] == expected.files["spectrum.json"]

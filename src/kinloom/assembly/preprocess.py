@@ -17,8 +17,8 @@ import numpy as np
 from kinloom.assembly.fastq import Batch, batches, place_of
 from kinloom.assembly.job import Job, reject
 from kinloom.assembly.reads import DRAWS, PADDING, Part, list_blocks, load_parts
-from kinloom.assembly.trimming import Spans, find_spans
-from kinloom.errors import DataError
+from kinloom.assembly.trimming import Spans, find_spans, quality_offset
+from kinloom.errors import DataError, UsageError
 from kinloom.kernels.jit import kernel
 from kinloom.parallel.exchange import BUFFER_BYTES
 from kinloom.progress import Advance, progress
@@ -39,6 +39,7 @@ class Source:
     file: int
     is_alone: bool
     is_interleaved: bool = False
+    quality_offset: int = 33
     tally: Counter[str] = field(default_factory=Counter)
 
 
@@ -69,7 +70,7 @@ def _packed(batch: Batch, spans: Spans) -> np.ndarray:
 
 
 def _save(job: Job, source: Source, batch: Batch) -> None:
-    spans = find_spans(batch, job.settings.trim)
+    spans = find_spans(batch, job.settings.trim, source.quality_offset)
     # Counting through the file as well keeps the draws apart where all names are alike.
     fragments = (batch.first_record + np.arange(len(batch))) >> source.is_interleaved
     part = Part(
@@ -93,17 +94,24 @@ def _is_interleaved(batch: Batch) -> bool:
 
 def _pack_file(job: Job, source: Source, team: range, overlap: bool, advance: Advance) -> None:
     """With `overlap`, a second thread packs each batch while the next is decompressed."""
+    if len(team) > 1 and source.path.is_fifo():
+        raise UsageError(
+            f"{source.path} is a pipe, which several ranks cannot share. Give a file, or use no "
+            "more ranks than there are files."
+        )
     with ThreadPoolExecutor(1) as packer:
         packing = packer.submit(lambda: None)
         try:
             for number, batch in enumerate(batches(source.path, BLOCK_RECORDS)):
-                if source.is_alone and not number:
-                    source.is_interleaved = _is_interleaved(batch)
+                if not number:
+                    source.is_interleaved = source.is_alone and _is_interleaved(batch)
+                    source.quality_offset = quality_offset(batch)
                 if team[number % len(team)] == job.world.rank:
                     packing.result()
-                    packing = packer.submit(_save, job, source, batch)
-                    if not overlap:
-                        packing.result()
+                    if overlap:
+                        packing = packer.submit(_save, job, source, batch)
+                    else:
+                        _save(job, source, batch)
                 advance(batch.file_bytes)
         finally:
             packing.result()  # its fault, if any, lies earlier in the file than the reader's
@@ -130,6 +138,7 @@ def _pack_all(job: Job) -> list[Source]:
     for rank, packed in enumerate(world.comm.allgather(own)):
         for source, share in zip(sources[rank % teams :: teams], packed, strict=True):
             source.is_interleaved = share.is_interleaved
+            source.quality_offset = share.quality_offset
             if rank != world.rank:
                 source.tally.update(share.tally)
     return sources
@@ -153,7 +162,14 @@ def _check_counts(sources: Sequence[Source]) -> None:
 
 def _check_mates(job: Job, library: int, block: int) -> None:
     paths = job.libraries[library]
-    names = np.column_stack([part.name_hashes for part in load_parts(job.folder, library, block)])
+    parts = load_parts(job.folder, library, block)
+    first, *second = (part.words for part in parts)
+    if not block and first.any() and any(np.array_equal(first, words) for words in second):
+        raise DataError(
+            f"{paths[0]} and {paths[1]} have the same reads, so they are not mates. Give the file "
+            "of second mates, or this one alone."
+        )
+    names = np.column_stack([part.name_hashes for part in parts])
     strangers = np.flatnonzero(np.not_equal(*names.reshape(-1, 2).T))
     if len(strangers):
         is_interleaved = len(paths) == 1
@@ -168,6 +184,9 @@ def _check_mates(job: Job, library: int, block: int) -> None:
 def run(job: Job) -> None:
     world = job.world
     sources = _pack_all(job)
+    for source in sources:
+        if source.quality_offset == 64:
+            log.info("%s has qualities in the old Phred+64 encoding", source.path)
     _check_counts(sources)
     paired = [one.is_interleaved or not one.is_alone for one in sources if not one.file]
     blocks = [block for block in list_blocks(job.folder) if paired[block[0]]]

@@ -58,7 +58,7 @@ def _write(job: Job, layout: Layout, evidence: Evidence, scaffolds: list[Scaffol
 
     reads, choices = job.facts("preprocess"), job.facts("spectrum")
     joins = Counter(type(join) for _, join in layout.following.values())
-    composition = np.bincount(np.concatenate([contig.bases for contig in contigs]), minlength=4)
+    gc = sum(int(np.count_nonzero((one.bases == 1) | (one.bases == 2))) for one in contigs)
     summary = output.length_summary([len(contig.bases) for contig in contigs])
     stats = {
         "format": FORMAT_VERSION,
@@ -87,7 +87,7 @@ def _write(job: Job, layout: Layout, evidence: Evidence, scaffolds: list[Scaffol
         "contigs": {
             **summary,
             "circular": sum(contig.is_circle for contig in contigs),
-            "gc_percent": round(100 * int(composition[1:3].sum()) / summary["bases"], 2),
+            "gc_percent": round(100 * gc / summary["bases"], 2),
         },
         "scaffolds": output.length_summary([_length(scaffold) for scaffold in scaffolds]),
     }

@@ -43,6 +43,7 @@ BUBBLE_LENGTH_SLACK = 10
 
 # Repeats do not put this share of a microbe's genome into tangles, but a mix of variants does.
 MIXED_SHARE = 0.4
+MOST_COPIES = 4  # that a k-mer counts for in that share
 MINOR_SHARE = 0.2
 VARIANT_STRETCH = 3  # how much longer than an error a variant may be
 
@@ -195,10 +196,12 @@ def _clean(job: Job, graph: Shelf[Edges], rules: Rules, removed: Counter[str]) -
 
 def _tangled_share(job: Job, graph: Shelf[Edges], rules: Rules) -> float:
     """The share of the k-mers read that lie on short edges between two forks."""
-    sums = np.zeros(2, np.int64)
+    sums, most = np.zeros(2, np.int64), MOST_COPIES * rules.genome_depth
     for edges, seen in look_around(job, graph, rules.k, rules.longest_error):
         tangled = (edges.lengths - rules.k < rules.longest_error) & ~seen.dead_end.any(axis=1)
-        sums += edges.counts[tangled].sum(), edges.counts.sum()
+        # A flood of low-complexity reads must not outweigh the genome.
+        counts = np.minimum(edges.counts, most * (edges.lengths - rules.k + 1))
+        sums += counts[tangled].sum(), counts.sum()
     part, whole = add_up(job.world, sums)
     return part / max(1, whole)
 

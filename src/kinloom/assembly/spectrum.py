@@ -79,8 +79,8 @@ def _gather_supermers(job: Job, choices: survey.Choices, plan: Pass) -> list[Chu
     nothing = plan.grouped(np.empty((0, supermers.row_words(choices.k)), np.uint64))
     chunks = []
     for made in in_rounds(job, "Binning k-mers", choices.kept_fraction, cut):
-        for index in range(job.world.comm.allreduce(len(made), max)):
-            chunks += _deliver(job, plan, made[index] if index < len(made) else nothing)
+        for _ in range(job.world.comm.allreduce(len(made), max)):
+            chunks += _deliver(job, plan, made.pop() if made else nothing)
     return chunks
 
 
@@ -113,6 +113,11 @@ def run(job: Job) -> None:
     spectrum = add_up(job.world, doubled) // 2
     peak = survey.find_peak(spectrum)
     solid = int(spectrum[choices.min_count :].sum())
+    if not spectrum.any():
+        reject(
+            f"The reads are too short for k = {choices.k}: they have {choices.read_length} bases "
+            "on average after trimming. Give a smaller k, or check the quality of the reads."
+        )
     if not solid:
         reject(
             f"No {choices.k}-mer is seen {choices.min_count} times, so there is too little depth "

@@ -6,6 +6,7 @@ k and both strands, so one scan of the reads samples all the candidates, with ex
 
 import logging
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -147,76 +148,82 @@ class Choices:
     read_length: int
 
 
-def _choose_fraction(job: Job, peak: Peak, k: int, read_length: int) -> float:
-    depth = peak.depth * read_length / max(1, read_length - k + 1)
-    most = job.settings.max_depth
-    if job.settings.meta or not most or depth <= most:
-        return 1.0
-    log.info(
-        "Using %.3g%% of the reads, which brings the depth from about %.0f to %d "
-        "(override: max_depth; 0 keeps all)",
-        *(100 * most / depth, depth, most),
-    )
-    return most / depth
+@dataclass
+class Survey:
+    """Samples the reads only if a choice needs it."""
 
+    job: Job
+    read_length: int
+    bases: int
 
-def _fitting(read_length: int) -> list[int]:
-    return [k for k in CANDIDATES if k <= LARGEST_SHARE_OF_READ * read_length] or [CANDIDATES[0]]
+    @property
+    def candidates(self) -> list[int]:
+        fitting = [k for k in CANDIDATES if k <= LARGEST_SHARE_OF_READ * self.read_length]
+        return fitting or [CANDIDATES[0]]
 
+    @cached_property
+    def spectra(self) -> dict[int, np.ndarray]:
+        given = self.job.settings.k
+        ks = sorted({CANDIDATES[0], given}) if given else self.candidates
+        return sampled_spectra(self.job, ks, self.bases)
 
-def _choose_k(job: Job, peaks: dict[int, Peak], fraction: float, read_length: int) -> int:
-    if job.settings.k:
-        log.info("k = %d, as given", job.settings.k)
-        return job.settings.k
-    fitting = _fitting(read_length)
-    deep = [k for k in fitting if peaks[k].low_depth * fraction >= WANTED_LOW_DEPTH]
-    if job.settings.meta:
-        k, reason = min(META_K, fitting[-1]), "small, to keep a metagenome's rare members"
-    elif fitting[-1] in deep:
-        k, reason = fitting[-1], f"the largest that suits reads of {read_length} bases"
-    elif deep and deep[-1] > META_K:
-        k = deep[-1]
-        reason = f"the largest at which 95% of the genome is seen {WANTED_LOW_DEPTH} times"
-    else:
-        k, reason = min(META_K, fitting[-1]), "small, because the depth is low or uneven"
-    log.info("k = %d: %s (override: k)", k, reason)
-    return k
+    def peak(self, k: int = CANDIDATES[0]) -> Peak:
+        return find_peak(self.spectra[k])
 
+    def choose_fraction(self) -> float:
+        most, length = self.job.settings.max_depth, self.read_length
+        if self.job.settings.meta or not most:
+            return 1.0
+        depth = self.peak().depth * length / max(1, length - CANDIDATES[0] + 1)
+        if depth <= most:
+            return 1.0
+        log.info(
+            "Using %.3g%% of the reads, which brings the depth from about %.0f to %d "
+            "(override: max_depth; 0 keeps all)",
+            *(100 * most / depth, depth, most),
+        )
+        return most / depth
 
-def _choose_min_count(job: Job, peak: Peak, fraction: float) -> int:
-    if job.settings.min_count:
-        log.info("Error cut-off = %d, as given", job.settings.min_count)
-        return job.settings.min_count
-    depth = peak.depth * fraction
-    min_count = max(2, min(peak.valley, int(depth // DEPTH_PER_CUT_OFF)))
-    reason = f"far below the genome's k-mer depth of about {depth:.0f}"
-    if job.settings.meta:
-        min_count, reason = 1, "a metagenome's rare members have k-mers that are read only once"
-    elif peak.low_depth * fraction < THIN_DEPTH:
-        min_count, reason = 1, "parts of the genome are so thin that they are read only once"
-    log.info("Error cut-off = %d: %s (override: min_count)", min_count, reason)
-    return min_count
+    def choose_k(self, fraction: float) -> tuple[int, str]:
+        settings, largest = self.job.settings, self.candidates[-1]
+        if settings.k:
+            return settings.k, "as given"
+        if settings.meta:
+            return min(META_K, largest), "small, to keep a metagenome's rare members"
+        deep = [k for k in self.candidates if self.peak(k).low_depth * fraction >= WANTED_LOW_DEPTH]
+        if largest in deep:
+            return largest, f"the largest that suits reads of {self.read_length} bases"
+        if deep and deep[-1] > META_K:
+            seen = f"95% of the genome is seen {WANTED_LOW_DEPTH} times"
+            return deep[-1], f"the largest at which {seen}"
+        return min(META_K, largest), "small, because the depth is low or uneven"
+
+    def choose_min_count(self, k: int, fraction: float) -> tuple[int, str]:
+        settings = self.job.settings
+        if settings.min_count:
+            return settings.min_count, "as given"
+        if settings.meta:
+            return 1, "a metagenome's rare members have k-mers that are read only once"
+        if self.spectra[k].any() and self.peak().depth < LEAST_DEPTH:
+            reject(
+                "There is too little depth to assemble a genome: most of it is read fewer than "
+                f"{LEAST_DEPTH} times. Check that these are all the reads. If they are of a "
+                "community, set meta; to assemble what there is, set min_count to 1."
+            )
+        peak = self.peak(k)
+        if peak.low_depth * fraction < THIN_DEPTH:
+            return 1, "parts of the genome are so thin that they are read only once"
+        depth = peak.depth * fraction
+        min_count = max(2, min(peak.valley, int(depth // DEPTH_PER_CUT_OFF)))
+        return min_count, f"far below the genome's k-mer depth of about {depth:.0f}"
 
 
 def choose(job: Job) -> Choices:
     reads = job.facts("preprocess")
-    read_length = reads["kept_bases"] // reads["reads"]
-    ks = sorted({CANDIDATES[0], job.settings.k}) if job.settings.k else _fitting(read_length)
-    spectra = sampled_spectra(job, ks, reads["kept_bases"])
-    peaks = {k: find_peak(spectrum) for k, spectrum in spectra.items()}
-    fraction = _choose_fraction(job, peaks[CANDIDATES[0]], CANDIDATES[0], read_length)
-    k = _choose_k(job, peaks, fraction, read_length)
-    if not spectra[k].any():
-        reject(
-            f"The reads are too short for k = {k}: they have {read_length} bases on average "
-            "after trimming. Give a smaller k, or check the quality of the reads."
-        )
-    if peaks[CANDIDATES[0]].depth < LEAST_DEPTH and not (
-        job.settings.meta or job.settings.min_count
-    ):
-        reject(
-            f"There is too little depth to assemble a genome: most of it is read fewer than "
-            f"{LEAST_DEPTH} times. Check that these are all the reads. If they are of a community, "
-            "set meta; to assemble what there is, set min_count to 1."
-        )
-    return Choices(k, _choose_min_count(job, peaks[k], fraction), fraction, read_length)
+    survey = Survey(job, reads["kept_bases"] // reads["reads"], reads["kept_bases"])
+    fraction = survey.choose_fraction()
+    k, reason = survey.choose_k(fraction)
+    log.info("k = %d: %s (override: k)", k, reason)
+    min_count, reason = survey.choose_min_count(k, fraction)
+    log.info("Error cut-off = %d: %s (override: min_count)", min_count, reason)
+    return Choices(k, min_count, fraction, survey.read_length)

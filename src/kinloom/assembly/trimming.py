@@ -17,7 +17,8 @@ from kinloom.kernels.jit import inline, kernel
 ADAPTERS = ("AGATCGGAAGAGC", "CTGTCTCTTATAC", "TGGAATTCTCGGG")
 ADAPTER_BASES = len(ADAPTERS[0])
 SHORTEST_ADAPTER_AT_END = 6
-TAIL_QUALITY = ord("!") + 12
+TAIL_QUALITY = 12
+RECORDS_TO_TELL_ENCODING = 200
 SHORTEST_POLY_G = 10
 POLY_G_MISMATCH_PENALTY = 5
 
@@ -25,6 +26,7 @@ UNKNOWN, NOT_A_BASE = 4, 5
 CODES = np.full(256, NOT_A_BASE, np.uint8)
 CODES[list(b"NRYSWKMBDHVnryswkmbdhv.")] = UNKNOWN
 CODES[list(b"ACGTacgt")] = [0, 1, 2, 3] * 2
+IS_SEPARATOR = np.isin(np.arange(256), list(b"/._-:"))
 TRUSEQ, NEXTERA, SMALL_RNA = (
     int(adapter.translate(str.maketrans("ACGT", "0123")), 4) for adapter in ADAPTERS
 )
@@ -52,11 +54,13 @@ def _without_return(text: np.ndarray, end: int) -> int:
 
 @inline
 def _name_hash(text: np.ndarray, start: int) -> np.uint64:
-    """Equal for mates: it leaves out the comment, and a last digit of 1, 2 or 3."""
+    """Equal for mates: it leaves out the comment, a last 1, 2 or 3, and a suffix like /f or _R."""
     end = start
     while text[end] > ord(" "):
         end += 1
-    if ord("1") <= text[end - 1] <= ord("3"):
+    last = text[end - 1]
+    is_direction = last | 32 == ord("f") or last | 32 == ord("r")
+    if ord("1") <= last <= ord("3") or (is_direction and IS_SEPARATOR[text[end - 2]]):
         end -= 1
     value = np.uint64(0)
     for place in range(start, end):
@@ -65,11 +69,11 @@ def _name_hash(text: np.ndarray, start: int) -> np.uint64:
 
 
 @inline
-def _before_poor_tail(text: np.ndarray, qualities: int, length: int) -> int:
+def _before_poor_tail(text: np.ndarray, qualities: int, length: int, least: int) -> int:
     """Cut where the summed shortfall in quality, from the end, is greatest."""
     shortfall = greatest = 0
     for place in range(length - 1, -1, -1):
-        shortfall += TAIL_QUALITY - text[qualities + place]
+        shortfall += least - text[qualities + place]
         if shortfall < 0:
             break
         if shortfall > greatest:
@@ -99,7 +103,7 @@ def _ends_as_adapter(recent: int, bases: int) -> bool:
 
 @kernel
 def _find_spans(
-    text: np.ndarray, line_ends: np.ndarray, trim: bool, spans: np.ndarray
+    text: np.ndarray, line_ends: np.ndarray, trim: bool, least: int, spans: np.ndarray
 ) -> tuple[int, int]:
     """Fill a row of `spans` for each record. Returns the first fault and its record."""
     for record in range(len(spans)):
@@ -118,7 +122,8 @@ def _find_spans(
         spans[record, FULL_LENGTH] = length
         spans[record, NAME_HASH] = _name_hash(text, name)
         if trim:
-            length = _before_poly_g(text, start, _before_poor_tail(text, qualities, length))
+            length = _before_poor_tail(text, qualities, length, least)
+            length = _before_poly_g(text, start, length)
 
         # Keep the longest stretch of known bases that lies before any adapter.
         # `recent` starts as a run of G, which no adapter begins with.
@@ -157,9 +162,19 @@ class Spans:
     name_hashes: np.ndarray
 
 
-def find_spans(batch: Batch, trim: bool) -> Spans:
+def quality_offset(batch: Batch) -> int:
+    """64 for Illumina's encoding before 2011, and otherwise 33."""
+    ends = batch.line_ends[: 4 * RECORDS_TO_TELL_ENCODING].reshape(-1, 4)
+    letters = np.concatenate([batch.text[start + 1 : end] for start, end in ends[:, 2:]])
+    letters = letters[letters != ord("\r")]
+    # In Phred+33 these would be Q26 at worst and Q62 at best, which no short reads have.
+    is_old = len(letters) and letters.min() >= ord(";") and ord("_") <= letters.max() <= ord("j")
+    return 64 if is_old else 33
+
+
+def find_spans(batch: Batch, trim: bool, offset: int = 33) -> Spans:
     spans = np.empty((len(batch), 4), np.int64)
-    fault, record = _find_spans(batch.text, batch.line_ends, trim, spans)
+    fault, record = _find_spans(batch.text, batch.line_ends, trim, offset + TAIL_QUALITY, spans)
     if fault:
         line, message = FAULTS[fault]
         raise DataError(f"{place_of(batch.path, batch.first_record + record, line)}: {message}")

@@ -14,20 +14,20 @@ FROM_READS = "  [default: from the reads]"
 
 
 def assemble(
+    output: Annotated[Path, typer.Option("-o", "--output", help="Folder for the results.")],
     reads: Annotated[
-        list[Path],
+        list[Path] | None,
         typer.Option(
             "-1", "--reads", help="FASTQ of first mates, or of single or interleaved reads."
         ),
-    ],
-    output: Annotated[Path, typer.Option("-o", "--output", help="Folder for the results.")],
+    ] = None,
     mates: Annotated[
         list[Path] | None,
         typer.Option("-2", "--mates", help="FASTQ of second mates, in the order of -1."),
     ] = None,
     single: Annotated[
         list[Path] | None,
-        typer.Option("-s", "--single", help="FASTQ of single or interleaved reads, beside pairs."),
+        typer.Option("-s", "--single", help="FASTQ of single or interleaved reads."),
     ] = None,
     k: Annotated[
         int | None, typer.Option("-k", "--k", help="An odd k from 15 to 127." + FROM_READS)
@@ -52,7 +52,7 @@ def assemble(
     ] = DEFAULTS.meta,
     memory_mb: Annotated[
         int | None,
-        typer.Option(min=1, help="Memory per rank for counting k-mers.  [default: 2000]"),
+        typer.Option(min=1, help="Memory per rank for k-mers and the graph.  [default: 2000]"),
     ] = None,
     threads: Threads = None,
     ranks: Ranks = None,
@@ -61,7 +61,11 @@ def assemble(
     from kinloom.assembly import stages
     from kinloom.parallel.world import start
 
+    reads = reads or []
+
     def check() -> AssemblySettings:
+        if not (reads or single):
+            raise UsageError("No reads were given. Name their files with -1 and -2, or --single.")
         if mates and len(mates) != len(reads):
             raise UsageError(
                 f"There are {len(reads)} files of -1 but {len(mates)} of -2. Give one -2 for each "
