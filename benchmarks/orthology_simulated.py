@@ -12,14 +12,11 @@ import os
 import shutil
 from pathlib import Path
 
-from orthology_runs import groups_of, run_project
-
-from kinloom.genes.fasta import read_fasta
+from orthology_runs import groups_of, run_project, simulated_strains
 
 from harness import header, row, timed
 from support.evolution import score, simulate_species
 from support.proteomes import write_fasta
-from support.strains import simulate_strains, write_annotation
 
 # None of these seeds had a part in choosing the methods' constants.
 SPECIES = {
@@ -30,7 +27,6 @@ SPECIES = {
     },
     "4 close species": {"seed": 14, "species": 4, "families": 200, "depth": 0.3},
 }
-STRAIN_SEED, CONTIGS = 15, 20
 METHODS = ("species", "rbh", "components")
 
 
@@ -52,11 +48,7 @@ def species(work: Path) -> None:
 
 
 def strains(founder: Path, count: int, divergence: float) -> None:
-    files = {f"strain{number}": Path(f"strain{number}.gff") for number in range(count)}
-    if not all(map(Path.exists, files.values())):
-        proteins = [protein.decode() for protein in read_fasta(founder, "protein").sequences]
-        for name, genes in simulate_strains(STRAIN_SEED, count, proteins, divergence):
-            write_annotation(files[name], name, genes, CONTIGS)
+    files = simulated_strains(Path(), founder, count, divergence)
     genomes = {name: {"annotation": file} for name, file in files.items()}
     run_project(genomes, all={"method": "strains"}, species={"genomes": list(genomes)})
     header("Method", "Genes", "Precision, recall, F", "Wall s", "Peak MB")

@@ -13,24 +13,27 @@ def plan(
     cores: Annotated[int, typer.Option(min=1, help="Cores to estimate for.")] = os.cpu_count() or 1,
     configfile: ConfigFiles = None,
 ) -> None:
-    """Show what the next run would assemble and search."""
+    """Show what the next run would do, and estimate its time and disk space."""
     from kinloom.collection.project import Project, some
     from kinloom.homology.runs import spell_duration
-    from kinloom.steps.plan import make_plan
+    from kinloom.steps.planning.plan import make_plan
 
     project = Project(configfile or [DEFAULT_CONFIG])
-    found = make_plan(project)
+    found = make_plan(project, cores)
     print(project.describe_search())
     if found.to_assemble:
         print(f"To assemble ({len(found.to_assemble):,}): {some(found.to_assemble)}")
-    if not found.core_seconds:
+    if found.search_seconds:
+        new, engine = found.new_residues, project.collection.search.engine
+        print(f"Residues left to search: {new:,} new among {found.residues:,} distinct")
+        duration = spell_duration(found.search_seconds)
+        print(f"Search time: about {duration} with {engine} on {cores} cores")
+    else:
         print("Nothing is left to search.")
-        return
-    print(f"Residues left to search: {found.new_residues:,} new among {found.residues:,} distinct")
-    duration, engine = spell_duration(found.core_seconds / cores), project.collection.search.engine
-    print(f"Search time: about {duration} with {engine} on {cores} cores")
+    print(f"Whole run: about {spell_duration(found.seconds)} on {cores} cores")
+    print(f"Disk: about {found.disk_bytes / 1e6:,.1f} MB more")
     if found.guessed:
         print(
-            f"The genes of {some(found.guessed)} are not known yet. Their sizes are guessed and "
-            "all their proteins count as new, so close relatives will take less."
+            f"The genes of {some(sorted(found.guessed))} are not known yet. These are taken to be "
+            "like the other genomes in size and in how many new proteins they bring."
         )
