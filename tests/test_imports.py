@@ -14,7 +14,7 @@ LAYERS = [
     {"homology"},
     {"orthology"},
     {"collection"},
-    {"upkeep"},
+    {"upkeep", "report"},
     {"steps"},
     {"cli", "api"},
     {"__main__", "__init__"},

@@ -90,8 +90,9 @@ class Checkout:
         return {(a, b): self.kinloom("hits", a, b).stdout for a in names for b in names}
 
     def result_digests(self):
+        """Without the report, which tells of timings and of the run before."""
         return {
             path.relative_to(self.folder): hashlib.sha256(path.read_bytes()).hexdigest()
             for path in (self / "results").rglob("*")
-            if path.is_file()
+            if path.is_file() and path != self / "results/report.html"
         }

@@ -64,6 +64,7 @@ def test_renaming_a_genome_and_its_reads_assembles_nothing(local):
             "overview",
             "subset",
             "orthogroups",
+            "report",
             "verdict",
         }
     finally:

@@ -18,7 +18,7 @@ from support.projects import Checkout, Matcher, all_pairs, committed_pairs
 from support.proteomes import related_proteomes, rows, write_fasta
 
 PROTEOMES = related_proteomes(11, 4)
-BOOKKEEPING = {"overview", "subset", "orthogroups", "verdict"}
+BOOKKEEPING = {"overview", "subset", "orthogroups", "report", "verdict"}
 
 
 class Lab(Checkout):

@@ -66,6 +66,7 @@ rule verdict:
         rules.overview.output,
         str(targets.receipt),
         expand(rules.orthogroups.output, subset=sorted(targets.requests)),
+        "results/report.html",
     output:
         touch("work/none_rejected"),
     log:

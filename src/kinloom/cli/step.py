@@ -101,6 +101,13 @@ def overview(marker: Path) -> None:
 
 
 @app.command()
+def report(homology: Path, subsets: list[str]) -> None:
+    from kinloom.report.page import write_report
+
+    write_report(subsets, homology)
+
+
+@app.command()
 def verdict() -> None:
     from kinloom.steps.publish import clear_drafts, refuse_rejected
 

@@ -26,7 +26,7 @@ def read_runs(homology: Path) -> list[dict[str, Any]]:
         with suppress(ValueError, KeyError, TypeError):  # estimates can do without a damaged one
             run = json.loads(path.read_bytes())
             if run["cost"] > 0 and run["core_seconds"] >= 0:
-                runs.append(run)
+                runs.append(run | {"ended": path.stem})
     return runs
 
 

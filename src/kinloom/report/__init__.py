@@ -1,0 +1,1 @@
+"""`results/report.html`: one page, made from `results/` and `logs/`, that needs no network."""

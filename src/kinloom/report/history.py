@@ -1,0 +1,102 @@
+"""What earlier reports showed, kept so that the next one can say what has changed."""
+
+import json
+from collections import Counter
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from kinloom.files import atomic
+from kinloom.homology.layout import content_key
+from kinloom.homology.seals import sealed_json, unsealed
+from kinloom.report.pangenome import pangenome, soft_core
+from kinloom.report.results import Genome, Subset
+
+RECORD = Path("logs/report.json")
+MOST_LABELS_LISTED = 100
+
+
+@dataclass(frozen=True)
+class State:
+    made: float
+    last_job: float  # as the logs' own dates have it: a file server's clock may be off
+    search: str
+    genomes: dict[str, str]  # keys by name
+    subsets: dict[str, dict[str, Any]]
+
+    def shows_the_same(self, other: "State") -> bool:
+        shown = ("search", "genomes", "subsets")
+        return all(getattr(self, name) == getattr(other, name) for name in shown)
+
+
+def subset_state(subset: Subset, keys: dict[str, str]) -> dict[str, Any]:
+    summary = subset.summary
+    state = {
+        "members": content_key(*(keys[name] for name in sorted(summary["genomes"], key=keys.get))),
+        "settings": [summary["method"], summary["least_identity"]],
+        "update": summary.get("update", 0),
+        "genomes": subset.size,
+    }
+    if not subset.size:
+        return state | {"groups": 0, "strict": 0, "soft": 0}
+    counts = pangenome(summary), summary["strict_core"], soft_core(summary)
+    return state | dict(zip(("groups", "strict", "soft"), counts, strict=True))
+
+
+def _recorded() -> list[State]:
+    with suppress(OSError, ValueError, KeyError, TypeError):  # the report can do without
+        return [State(**state) for state in unsealed(json.loads(RECORD.read_bytes()))["states"]]
+    return []
+
+
+def remember(now: State) -> State | None:
+    """Returns the last state that differed, so that a report made twice says the same twice."""
+    states = _recorded()
+    if states and states[-1].shows_the_same(now):
+        states.pop()
+    states = [*states[-1:], now]
+    with atomic(RECORD) as draft:
+        draft.write_text(sealed_json({"states": list(map(asdict, states))}))
+    return states[0] if len(states) > 1 else None
+
+
+def genome_changes(before: dict[str, str], genomes: list[Genome]) -> dict[str, list[str]]:
+    """Names under what happened to them. A key stands for a genome's files and settings."""
+    now = {genome.name: genome.key for genome in genomes}
+    gone = {name: key for name, key in before.items() if name not in now}
+    changes: dict[str, list[str]] = {"Added": [], "Replaced": [], "Renamed": []}
+    for name, key in now.items():
+        if name in before:
+            if before[name] != key:
+                changes["Replaced"].append(name)
+        elif former := next((old for old in gone if gone[old] == key), None):
+            changes["Renamed"].append(f"{former} → {name}")
+            del gone[former]
+        else:
+            changes["Added"].append(name)
+    return {event: names for event, names in (changes | {"Removed": list(gone)}).items() if names}
+
+
+def label_changes(subset: Subset, since: int) -> dict[str, Any]:
+    """The labels of each event since that update, and the events that concern existing labels."""
+    rows = [row for row in zip(*subset.label_changes().values(), strict=True) if row[0] > since]
+    labels = Counter(event for event, _ in {(event, label) for _, event, label, _, _ in rows})
+    altered = sorted((row[1:] for row in rows if row[1] != "born"), key=lambda row: -row[-1])
+    return {
+        "counts": sorted(labels.items()),
+        "largest": altered[:MOST_LABELS_LISTED],
+        "altered": len(altered),
+    }
+
+
+def subset_changes(before: State, now: State) -> list[dict[str, Any]]:
+    changes = []
+    for name in now.subsets | before.subsets:
+        old, new = before.subsets.get(name), now.subsets.get(name)
+        if old != new:
+            # A lower number means that the store's labels were deleted and given anew.
+            goes_on = old and new and 0 < old["update"] < new["update"]
+            labels = label_changes(Subset(name), old["update"]) if old and goes_on else None
+            changes.append({"name": name, "old": old, "new": new, "labels": labels})
+    return changes

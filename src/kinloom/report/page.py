@@ -1,0 +1,102 @@
+"""Putting the page together."""
+
+import hashlib
+import time
+from base64 import b64encode
+from importlib.metadata import distribution
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, StrictUndefined
+
+from kinloom import __version__
+from kinloom.files import atomic
+from kinloom.report import history, wording
+from kinloom.report.attention import LEAST_TO_COMPARE, Attention
+from kinloom.report.packing import pack_json
+from kinloom.report.pangenome import packed_subset, parts_of
+from kinloom.report.results import RESULTS, Subset, read_genomes
+from kinloom.report.timings import latest_searches, read_jobs, stage_times
+
+PAGE = RESULTS / "report.html"
+ASSETS = Path(__file__).with_name("assets")
+SCRIPTS = ("elements", "plots", "table", "genomes", "heatmaps", "subset", "run", "main")
+MOST_GENE_IDS = 300_000  # in the whole page; they take about five bytes each
+
+
+def _scripts() -> list[str]:
+    # By its path: importing Plotly's Python side would take longer than all else here.
+    plotly = distribution("plotly").locate_file("plotly/package_data/plotly.min.js")
+    own = "\n".join((ASSETS / f"{name}.js").read_text("utf-8") for name in SCRIPTS)
+    return [plotly.read_text("utf-8"), f'"use strict";\n{own}']
+
+
+def _policy(scripts: list[str]) -> str:
+    """The browser then refuses any request, and any script but these."""
+    digests = (b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts)
+    allowed = " ".join(f"'sha256-{digest}'" for digest in digests)
+    return (
+        f"default-src 'none'; script-src {allowed}; style-src 'unsafe-inline'; "
+        "img-src data: blob:; base-uri 'none'; form-action 'none'"
+    )
+
+
+def _content(subset_names: list[str], homology: Path) -> dict[str, Any]:
+    genomes = read_genomes()
+    keys, attention = {genome.name: genome.key for genome in genomes}, Attention(genomes)
+    subsets, states, texts, ids_left = [], {}, dict[str, int](), MOST_GENE_IDS
+    for name in sorted(subset_names, key=lambda name: (name != "all", name)):
+        subset = Subset(name)  # one at a time, so that memory does not grow with their number
+        states[name] = history.subset_state(subset, keys)
+        shown = {"name": name, "summary": subset.summary, "parts": [], "packed": None}
+        if subset.size:
+            attention.compare(subset)
+            if with_ids := subset.summary["genes"] <= ids_left:
+                ids_left -= subset.summary["genes"]
+            shown |= {"parts": parts_of(subset), "packed": packed_subset(subset, texts, with_ids)}
+        subsets.append(shown | states[name])
+
+    jobs = list(read_jobs())
+    last_job = max((job.ended for job in jobs), default=0)
+    now = history.State(time.time(), last_job, homology.name, keys, states)
+    before = history.remember(now)
+    stages = stage_times(jobs, before.last_job if before else 0)
+    searches = latest_searches(homology)
+    rows = [
+        {"name": genome.name, "level": attention.level(genome.name), **genome.figures}
+        for genome in genomes
+    ]
+    return {
+        "project": Path.cwd().name,
+        "version": __version__,
+        "now": now,
+        "before": before,
+        "genomes": rows,
+        "attention": attention,
+        "least_to_compare": LEAST_TO_COMPARE,
+        "genome_changes": history.genome_changes(before.genomes, genomes) if before else {},
+        "subset_changes": history.subset_changes(before, now) if before else [],
+        "subsets": subsets,
+        "stages": stages,
+        "searches": searches,
+        "packed": pack_json({"genomes": rows, "texts": list(texts), "searches": searches}),
+    }
+
+
+def write_report(subsets: list[str], homology: Path) -> None:
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    for name in ("counted", "listed", "duration", "moment"):
+        environment.filters[name] = getattr(wording, name)
+    environment.filters["number"] = "{:,}".format
+    template = environment.from_string((ASSETS / "page.html").read_text("utf-8"))
+    scripts = _scripts()
+    page = template.render(
+        _content(subsets, homology),
+        scripts=scripts,
+        policy=_policy(scripts),
+        style=(ASSETS / "page.css").read_text("utf-8"),
+    )
+    with atomic(PAGE) as draft:
+        draft.write_text(page, "utf-8", errors="replace")  # a path need not be valid Unicode
