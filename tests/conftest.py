@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from support.slurm import slurm  # noqa: F401 (a fixture)
+
 # kinloom, snakemake and mpiexec are those of the environment under test.
 os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
 os.environ["BLAST_USAGE_REPORT"] = "false"

@@ -1,3 +1,5 @@
+"""A real Slurm cluster, for the tests that ask for it."""
+
 import os
 import shutil
 import socket
