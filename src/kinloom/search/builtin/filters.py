@@ -56,6 +56,8 @@ USUAL_AREA, MOST_AREA, SCORE_PER_LOG_AREA = 300**2, 3000**2, 5
 _ZERO = -128  # bytes hold scores of 0 to 255, and saturation is the local alignment's floor
 _TOGETHER = 4  # query seeds scored against one vector of target seeds at a time
 _QUEUE = 4096
+# A query seed, and the lanes that pass the window test in a vector of target seeds.
+_PASS = np.dtype([("query_place", np.int32), ("first_target", np.int32), ("lanes", np.int64)])
 
 
 class Thresholds(NamedTuple):
@@ -66,7 +68,7 @@ class Thresholds(NamedTuple):
 class _Scratch(NamedTuple):
     query_windows: NDArray[np.uint8]
     target_windows: NDArray[np.int8]
-    queue: NDArray[np.uint32]  # query and target places of seeds that passed the window test
+    queue: np.ndarray
 
 
 class _Band(NamedTuple):
@@ -102,7 +104,7 @@ def choose_pairs(
     scratch = _Scratch(
         query_windows=np.zeros((largest + _TOGETHER) * WINDOW, np.uint8),
         target_windows=aligned_empty(WINDOW * VECTOR_BYTES, np.int8),
-        queue=np.empty(2 * (_QUEUE + _TOGETHER * VECTOR_BYTES), np.uint32),
+        queue=np.empty(_QUEUE + _TOGETHER, _PASS),
     )
     _join(queries, query_seeds, targets, target_seeds, limits, thresholds, chosen, scratch)
 
@@ -122,15 +124,14 @@ def _join(
     target_flanks = address(targets.groups, -WINDOW // 2)
     query_windows = address(scratch.query_windows, 0)
     target_windows = address(scratch.target_windows, 0)
-    queue, queued = address(scratch.queue, 0), np.int64(0)
+    queue, queued, places = scratch.queue, np.int64(0), address(target_seeds.places, 0)
     too_low = splat(load(target_windows, 0), _ZERO + thresholds.window_score - 1)
 
     for bucket in range(len(query_seeds.bounds) - 1):
         query_places = address(query_seeds.places, query_seeds.bounds[bucket])
         query_count = query_seeds.bounds[bucket + 1] - query_seeds.bounds[bucket]
-        target_places = address(target_seeds.places, target_seeds.bounds[bucket])
-        target_count = target_seeds.bounds[bucket + 1] - target_seeds.bounds[bucket]
-        if target_count == 0:
+        start, end = target_seeds.bounds[bucket], target_seeds.bounds[bucket + 1]
+        if start == end:
             continue
         for seed in range(query_count):
             _prefetch_window(query_flanks, query_places[seed + 16])
@@ -142,8 +143,8 @@ def _join(
             query_windows[at] = min(query_windows[at], np.uint8(TABLE_BYTES)) * np.uint8(2)
 
         first_seed = 0
-        for first_target in range(0, target_count, VECTOR_BYTES):
-            lane_places = address(target_places, first_target)
+        for first_target in range(start, end, VECTOR_BYTES):
+            lane_places = address(places, first_target)
             lowest_target = targets.owners[lane_places[0] // PADDING]
             while (
                 first_seed < query_count
@@ -157,25 +158,23 @@ def _join(
                 transpose(address(target_flanks, row), lane_places, rows)
             for lane in range(VECTOR_BYTES, 2 * VECTOR_BYTES):
                 _prefetch_window(target_flanks, lane_places[lane])
-            unused_lanes = max(0, 64 - (target_count - first_target))
+            unused_lanes = max(0, 64 - (end - first_target))
             used = np.int64(~np.uint64(0) >> np.uint64(unused_lanes))
 
             for seed in range(first_seed, query_count, _TOGETHER):
                 bests = _window_scores(address(query_windows, seed * WINDOW), target_windows)
-                best = maximum(maximum(bests[0], bests[1]), maximum(bests[2], bests[3]))
-                if not greater_lanes(best, too_low) & used:
-                    continue
-                for member in range(min(_TOGETHER, query_count - seed)):
-                    passed = greater_lanes(bests[member], too_low) & used
-                    while passed:
-                        queue[2 * queued] = query_places[seed + member]
-                        queue[2 * queued + 1] = lane_places[lowest_bit(passed)]
-                        queued += 1
-                        passed &= passed - 1
+                # Without a branch, because no predictor can tell which will pass.
+                for member, best in enumerate(bests):
+                    entry, lanes = queue[queued], greater_lanes(best, too_low) & used
+                    entry["query_place"] = query_places[seed + member]
+                    entry["first_target"], entry["lanes"] = first_target, lanes
+                    queued += (lanes != 0) & (seed + member < query_count)
                 if queued >= _QUEUE:
-                    _test_bands(queries, targets, limits, thresholds, chosen, queue, queued)
+                    _test_bands(
+                        queries, targets, places, queue[:queued], limits, thresholds, chosen
+                    )
                     queued = np.int64(0)
-    _test_bands(queries, targets, limits, thresholds, chosen, queue, queued)
+    _test_bands(queries, targets, places, queue[:queued], limits, thresholds, chosen)
 
 
 @inline
@@ -208,19 +207,24 @@ def _window_scores(
 def _test_bands(
     queries: Proteins,
     targets: Proteins,
+    target_places: Pointer,
+    queue: np.ndarray,
     limits: NDArray[np.int64],
     thresholds: Thresholds,
     chosen: NDArray[np.uint8],
-    queue: Pointer,
-    queued: np.int64,
 ) -> None:
     query_owners, target_owners = address(queries.owners, 0), address(targets.owners, 0)
     limit_of, chosen_bits = address(limits, 0), address(chosen, 0)
     # A band waits on its own last result at every step, so two run at once in the time of one.
     nothing = address(queries.groups, 0)
     waiting, its_verdict = _band(nothing, nothing, 0), _Verdict(math.inf, 0, 0)
-    for entry in range(queued):
-        query_place, target_place = queue[2 * entry], queue[2 * entry + 1]
+    done = 0
+    while done < len(queue):
+        entry = queue[done]
+        query_place = np.uint32(entry["query_place"])
+        target_place = np.uint32(target_places[entry["first_target"] + lowest_bit(entry["lanes"])])
+        entry["lanes"] &= entry["lanes"] - 1
+        done += entry["lanes"] == 0
         query, target = query_owners[query_place // PADDING], target_owners[target_place // PADDING]
         octet, bit = query * chosen.shape[1] + (target >> 3), 1 << (target & 7)
         if target >= limit_of[query] or chosen_bits[octet] & bit:

@@ -37,7 +37,7 @@ _MEAN_BASE = 2 * (GAP_OPEN + 1) * (0.7916 - _MEAN_SLOPE)
 _VARIANCE_BASE = 2 * (GAP_OPEN + 1) * (4.96466 - _VARIANCE_SLOPE)
 _COVARIANCE_BASE = 2 * (GAP_OPEN + 1) * (4.96466 - _COVARIANCE_SLOPE)
 
-ROW = 24  # amino acids, padded to whole vectors
+ROW = 32  # amino acids, padded to a power of two, or LLVM would work lane by lane
 CORRECTION_FLOATS = 7 * ROW
 _POWER_STEPS = 64
 _LEAST_POWER, _MOST_POWER = 32, 112
