@@ -4,21 +4,25 @@ Each distinct value is formatted once and the rows are assembled with NumPy, sev
 than formatting row by row.
 """
 
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from kinloom.search.engine import HIT_COLUMNS, Hits
-from kinloom.search.hits import SMALLEST_EVALUE, in_report_order, take
+from kinloom.search.hits import SMALLEST_EVALUE, in_report_order
 
 BYTES_PER_CHUNK = 1 << 22
+LEAST_DECIMAL_EVALUE = 0.0009  # smaller ones have an exponent
+
+Column = tuple[np.ndarray, np.ndarray]  # cells, and which of them each row has
 
 
 def format_evalue(evalue: float) -> str:
     if evalue < SMALLEST_EVALUE:
         return "0.0"
-    if evalue < 0.0009:
+    if evalue < LEAST_DECIMAL_EVALUE:
         return f"{evalue:.2e}"
     return f"{evalue:.{3 if evalue < 0.1 else 2 if evalue < 1 else 1 if evalue < 10 else 0}f}"
 
@@ -27,27 +31,42 @@ def format_bitscore(bits: float) -> str:
     return f"{bits:.3e}" if bits > 99999 else str(int(bits)) if bits > 99.9 else f"{bits:.1f}"
 
 
-def _three_digits(evalues: np.ndarray) -> np.ndarray:
-    unit = 10.0 ** (np.floor(np.log10(np.maximum(evalues, 1e-200))) - 2)
-    return np.rint(evalues / unit) * unit
-
-
 def _cells(texts: Sequence[str], end: str = "\t") -> np.ndarray:
     """Fixed-width byte strings, padded with NULs."""
     return np.array([(text + end).encode() for text in texts], dtype=np.bytes_)
 
 
-def _spell(
-    values: np.ndarray, spell: Callable[[Any], str], end: str = "\t"
-) -> tuple[np.ndarray, np.ndarray]:
+def _spell(values: np.ndarray, spell: Callable[[Any], str], end: str = "\t") -> Column:
     distinct, choice = np.unique(values, return_inverse=True)
     return _cells(list(map(spell, distinct.tolist())), end), choice
 
 
-def _spell_counts(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+@functools.cache
+def _counts_below(limit: int) -> np.ndarray:
+    return _cells(list(map(str, range(limit))))
+
+
+def _spell_counts(values: np.ndarray) -> Column:
     if values.min() < 0 or values.max() > len(values):
         return _spell(values, str)
-    return _cells(list(map(str, range(values.max() + 1)))), values
+    return _counts_below(1 << int(values.max()).bit_length()), values
+
+
+def _spell_evalues(evalues: np.ndarray) -> tuple[Column, Column]:
+    """Digits and exponents apart, since there are few of each but many combinations."""
+    powers = np.floor(np.log10(np.maximum(evalues, 1e-200)))
+    unit = 10.0 ** (powers - 2)
+    digits = np.rint(evalues / unit)
+    rounded = digits * unit
+    small = (rounded >= SMALLEST_EVALUE) & (rounded < LEAST_DECIMAL_EVALUE)
+    carried = digits >= 1000
+    # Exponents are cut from stand-ins that all have the same one.
+    stand_ins = np.where(small, np.where(carried, 100, digits) * 1e-12, rounded)
+    exponents = np.where(small, powers + carried, 0).astype(np.int16)
+    return (
+        _spell(stand_ins, lambda evalue: format_evalue(evalue).removesuffix("e-10"), ""),
+        _spell(exponents, lambda exponent: f"e{exponent:03}" if exponent else ""),
+    )
 
 
 class TabularFormat:
@@ -58,21 +77,23 @@ class TabularFormat:
         if not len(hits["query"]):
             return
         hits = in_report_order(hits)
-        columns = {
-            "query": (self._query_ids, hits["query"]),
-            "target": (self._target_ids, hits["target"]),
-            "identity": _spell(hits["identity"], "{:.3f}".format),
-            "evalue": _spell(_three_digits(hits["evalue"]), format_evalue),
-            "bitscore": _spell(hits["bitscore"], format_bitscore, "\n"),
+        columns: dict[str, Sequence[Column]] = {
+            "query": [(self._query_ids, hits["query"])],
+            "target": [(self._target_ids, hits["target"])],
+            "identity": [_spell(hits["identity"], "{:.3f}".format)],
+            "evalue": _spell_evalues(hits["evalue"]),
+            "bitscore": [_spell(hits["bitscore"], format_bitscore, "\n")],
         }
-        columns = {name: columns.get(name) or _spell_counts(hits[name]) for name in HIT_COLUMNS}
-        layout = np.dtype([(name, cells.dtype) for name, (cells, _) in columns.items()])
-        choices = {name: choice for name, (_, choice) in columns.items()}
+        parts = [
+            part
+            for name in HIT_COLUMNS
+            for part in columns.get(name) or [_spell_counts(hits[name])]
+        ]
+        layout = np.dtype([("", cells.dtype) for cells, _ in parts])
         step = max(1, BYTES_PER_CHUNK // layout.itemsize)
         for start in range(0, len(hits["query"]), step):
-            chosen = take(choices, slice(start, start + step))
-            lines = np.empty(len(chosen["query"]), layout)
-            for name, (cells, _) in columns.items():
-                lines[name] = cells[chosen[name]]
+            lines = np.empty(min(step, len(hits["query"]) - start), layout)
+            for number, (cells, choice) in enumerate(parts):
+                lines[f"f{number}"] = cells[choice[start : start + step]]
             padded = lines.view(np.uint8)
             yield padded[padded != 0].tobytes()
