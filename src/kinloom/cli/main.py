@@ -64,12 +64,12 @@ app.add_typer(graph.app, name="graph")
 app.add_typer(step.app, name="step", hidden=True)
 
 
-class _WithoutPandas:
-    """Arrow loads pandas whenever it is installed, which doubles the time of a short command."""
+class _WithoutExtras:
+    """Arrow loads pandas, and Numba SciPy, if installed; that doubles a short command's time."""
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError("Kinloom's commands run without pandas", name=name)
+        if name in ("pandas", "scipy"):
+            raise ModuleNotFoundError(f"Kinloom's commands run without {name}", name=name)
 
 
 def _fail(message: str, exit_code: int, on_every_rank: bool = False) -> NoReturn:
@@ -90,7 +90,7 @@ def main() -> None:
     # Imports make many lasting objects and little garbage; collecting costs a tenth of start-up.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
-    sys.meta_path.insert(0, _WithoutPandas())
+    sys.meta_path.insert(0, _WithoutExtras())
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
     logging.getLogger("kinloom").setLevel(logging.INFO)
     # Slurm cancels with SIGTERM; leaving by exception removes drafts and scratch folders.
