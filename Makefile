@@ -4,9 +4,12 @@ BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint envs/constraints.txt
 READS := example/reads/puno120_R1.fq.gz example/reads/puno120_R2.fq.gz
 
-.PHONY: install example demo test lint
+.PHONY: install wheel example demo test lint
 
 install: .venv/installed
+
+wheel: .venv/installed
+	$(BIN)/pip wheel --quiet --no-deps --wheel-dir dist .
 
 example: $(lastword $(READS))
 

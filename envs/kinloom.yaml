@@ -3,7 +3,6 @@
 name: kinloom
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python =3.11.17
   - pip =26.2.1

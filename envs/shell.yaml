@@ -2,6 +2,5 @@
 # Python that runs Snakemake, so the rules need only `tee`.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - coreutils =9.5

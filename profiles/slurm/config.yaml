@@ -1,4 +1,4 @@
-# Resources only: nothing here changes a result. See docs/clusters.md.
+# Resources only: nothing here changes a result. See docs/clusters.md in Kinloom's source.
 executor: slurm
 jobs: 50
 latency-wait: 30
@@ -18,7 +18,7 @@ default-resources:
 
 set-resources:
   search: &ranks
-    mpi: "srun --mpi=pmi2 --kill-on-bad-exit=1"
+    mpi: "srun --mpi=pmi2 --kill-on-bad-exit=1" # --mpi=pmix for Open MPI
     nodes: 2
     tasks_per_node: 2
     cpus_per_task: 2
