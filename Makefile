@@ -15,8 +15,9 @@ example: $(lastword $(READS))
 
 demo: example
 	$(BIN)/snakemake --profile profiles/local --cores $(CORES)
-	$(BIN)/kinloom hits puno120 g27 > results/puno120_g27.tsv
-	@head -n 5 results/puno120_g27.tsv
+	@echo
+	@cat results/orthology/all/summary_statistics.txt
+	@echo "Open $(CURDIR)/results/report.html in a browser."
 
 test: .venv/installed-dev
 	$(BIN)/pytest
@@ -29,6 +30,7 @@ lint: .venv/installed-dev example
 	$(BIN)/snakemake --lint
 
 .venv/installed: pyproject.toml envs/constraints.txt
+	@echo 'Installing Kinloom and its libraries into .venv; this takes a minute or two.'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(PIP) --editable .
 	touch $@

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from kinloom.collection import DEFAULT_CONFIG
 from kinloom.errors import UsageError
 
 LARGEST_FILE_MB = 64
@@ -30,7 +31,8 @@ def read_text(path: Path) -> str:
     except ValueError as error:
         raise UsageError(f"{str(path)!r} is no file name: {error}.") from error
     except OSError as error:
+        start = " `kinloom init DIR FILE...` starts a project." if path == DEFAULT_CONFIG else ""
         raise UsageError(
             f"{path} cannot be read: {error.strerror}. Paths start from the project folder, "
-            f"taken to be {Path.cwd()}."
+            f"taken to be {Path.cwd()}.{start}"
         ) from error
