@@ -1,0 +1,101 @@
+"""What the manual shows, works. Its page on adding genomes makes the project for the others."""
+
+import re
+import shutil
+
+import pytest
+import yaml
+from typer.main import get_command
+
+import kinloom
+from kinloom.cli.main import app
+from kinloom.collection import schema
+from kinloom.collection.problems import Problems
+
+from support.in_process import ask
+from support.manual import PAGES, blocks, kinloom_commands
+from support.programs import REPOSITORY
+
+# These only read a project, so they are run. Others need large or special input, and are parsed.
+QUESTIONS = {"hits", "plan", "verify", "group", "compare", "orthologues", "alignments", "--version"}
+GRAPH_QUESTIONS = (["graph", "neighbours"], ["graph", "components"])
+PLACEHOLDER = re.compile(r"[A-Z_]+")
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def command_named(words):
+    command, words = get_command(app), list(words)
+    while hasattr(command, "commands") and words and not words[0].startswith("-"):
+        assert words[0] in command.commands, f"there is no command {words[0]}"
+        command = command.commands[words.pop(0)]
+    return command, words
+
+
+@each_page
+def test_every_command_and_option_exists(page):
+    in_text = (call.split() for call in re.findall(r"`kinloom ([a-z][^`]*)`", page.read_text()))
+    for words in (*kinloom_commands(page), *in_text):
+        command, rest = command_named(words)
+        known = {
+            "--help",
+            *(name for one in command.params for name in (*one.opts, *one.secondary_opts)),
+        }
+        given = {word.strip("[]") for word in rest if re.match(r"\[?--?\w", word)}
+        assert command.name == "run" or given <= known, words
+
+
+def test_the_questions_are_answered(lab, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(lab.folder, tmp_path / "lab"))
+    genomes = kinloom.Collection().names
+    asked = [
+        words
+        for page in PAGES
+        for words in kinloom_commands(page)
+        if (words[0] in QUESTIONS or words[:2] in GRAPH_QUESTIONS)
+        and not any(PLACEHOLDER.fullmatch(word) or word.endswith(".parquet") for word in words)
+        and "--subset" not in words
+        and (words[0] != "compare" or set(words[1:3]) <= set(genomes))
+    ]
+    assert {"hits", "plan"} <= {words[0] for words in asked}
+    for words in asked:
+        assert ask(*words) or "-o" in words, words
+
+
+def test_the_python_example_runs_and_the_columns_are_as_listed(lab, monkeypatch, capsys):
+    monkeypatch.chdir(lab.folder.parent)
+    names = {}
+    exec("".join(blocks("docs/python-api.md", "python")), names)
+    identity, core = map(float, capsys.readouterr().out.split()[:2])
+    assert 85 < identity < 95 and 9 <= core <= 11
+
+    page = (REPOSITORY / "docs/python-api.md").read_text()
+    listed = re.findall(r"^\| `(\w+)\(.*\| (.*) \|$", page, re.M)
+    assert {name for name, _ in listed} == {
+        name
+        for name, member in vars(kinloom.Collection).items()
+        if callable(member) and name[0] != "_"
+    }
+    for name, cell in listed:
+        columns = re.findall(r"`(\w+)`", re.sub(r"\(.*\)", "", cell))
+        table = getattr(names["lab"], name)(*(["k12", "g27"] if name == "hits" else []))
+        assert [each for each in table.column_names if each not in names["lab"].names] == columns
+
+
+@pytest.mark.parametrize(
+    "page", [*PAGES, REPOSITORY / "config/README.md"], ids=lambda page: page.name
+)
+def test_every_config_fits_the_schema_and_every_link_leads_somewhere(page):
+    problems, keys = Problems(), schema.config_schema()["properties"].keys()
+    for config in map(yaml.safe_load, blocks(page, "yaml")):
+        if config.keys() & keys:
+            schema.check(schema.typed(config, schema.config_schema()), problems)
+    assert problems.found == []
+
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        headings = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor else []
+        anchors = {
+            re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
+        }
+        assert not anchor or anchor in anchors, f"{file}#{anchor}"
