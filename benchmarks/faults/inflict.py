@@ -15,8 +15,8 @@ from faults.lab import Lab, Run
 from support.programs import run as run_program
 from support.projects import pairs_of_ledger
 
-MOST_IN_A_ROW = 4
-MOST_CHANGES_AWAITED = 14
+MOST_IN_A_ROW = 6
+MOST_CHANGES_AWAITED = 18
 PAST_THE_LOCK = "two runs at once, both past the lock"
 
 Strike = Callable[[Run], str | None]
