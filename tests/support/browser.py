@@ -29,7 +29,7 @@ class Page:
 
     def wait(self, condition, *arguments):
         failure = "document.querySelector('#failure:not([hidden])')"
-        waiting = WebDriverWait(self.driver, 60, poll_frequency=0.02)
+        waiting = WebDriverWait(self.driver, 40, poll_frequency=0.02)
         waiting.until(lambda _: self.script(f"return {failure} || ({condition})", *arguments))
         assert not self.script(f"return {failure}"), self.faults()
 
@@ -63,7 +63,7 @@ class Page:
         place = """const [target, x, y] = arguments, {xaxis, yaxis} = target._fullLayout;
             return [xaxis._offset + xaxis.d2p(x) - target.offsetWidth / 2,
                     yaxis._offset + yaxis.d2p(y) - target.offsetHeight / 2]"""
-        offsets = map(round, self.script(place, target, x, y))
+        offsets = map(round, self.script(place, target, float(x), float(y)))
         return ActionChains(self.driver, duration=0).move_to_element_with_offset(target, *offsets)
 
     def tooltip_at(self, selector, x, y):

@@ -111,7 +111,7 @@ def packed_subset(subset: Subset, texts: dict[str, int], with_ids: bool) -> dict
     groups, genomes = subset.places_of_genes()
     # Within a part, by where in the tree a group is, so that a clade's genes form a block.
     centres = np.bincount(groups, genomes) / np.bincount(groups)
-    order = np.lexsort((-carriers, centres * (carriers < subset.size), part_of_group))
+    order = np.lexsort((centres * (carriers < subset.size), carriers == 1, part_of_group))
     groups = np.argsort(order).astype(np.int32)[groups]
 
     frequencies = np.bincount(carriers, minlength=subset.size + 1)

@@ -127,7 +127,7 @@ class Subset:
         """Percentages, and NaN for a pair that has no hit."""
         with _reading(self._folder / "identity.tsv") as path:
             header, *lines = path.read_text("utf-8").splitlines()
-            order = self._in_tree_order(header.split("\t")[1:])
+            order = self._in_tree_order(next(csv.reader([header], "excel-tab"))[1:])
             cells = (line.partition("\t")[2].replace("NA", "nan") for line in lines)
             return np.loadtxt(cells, ndmin=2)[np.ix_(order, order)]
 

@@ -83,6 +83,7 @@ def _search(run: dict[str, Any]) -> dict[str, Any]:
             f"{counted(len(workers), 'worker')} on {counted(len(run['nodes']), 'node')} searched "
             f"{counted(blocks, 'block')} in {duration(seconds)}, busy for {busy:.0%} of that time."
             + (retried if run["retries"] else "")
+            + (" With so many blocks, a bar stands for several." if least else "")
         ),
         "workers": [
             {

@@ -69,8 +69,9 @@ function plotCurves(target, genomes, picked, pick, { curveOf, shape, layout, des
   const named = isPicking ? [picked] : genomes.length <= SERIES.length ? genomes : [];
   const rest = genomes.filter((genome) => !named.includes(genome));
   const { owners, ...points } = joinedCurves(rest.map(curveOf));
+  const opacity = Math.max(0.08, Math.min(0.45, 2 / Math.sqrt(rest.length)));
   const traces = [
-    { ...points, mode: "lines", showlegend: false, line: { shape, width: 1, color: isPicking ? FADED : "#7fa9c0" } },
+    { ...points, mode: "lines", showlegend: false, line: { shape, width: 1, color: `rgba(${isPicking ? "92,107,120" : "20,103,143"},${opacity})` } },
     ...named.map((genome, at) => ({
       ...curveOf(genome),
       mode: "lines",
@@ -128,6 +129,7 @@ function showGenomes(genomes) {
 
   function pick(picked) {
     for (const table of tables) table.reveal(picked);
+    markInTrees(picked?.name);
     if (sequenced.length) {
       whenInView("#sizes", (target) => plotSizes(target, sequenced, picked, pick));
       whenInView("#contigs", (target) => plotCurves(target, sequenced, picked, pick, contigFigure()));

@@ -31,11 +31,21 @@ function inView(ends, count) {
   return [first, Math.max(first + 1, Math.min(count, Math.ceil(high + 0.5)))];
 }
 
-// Names appear once zooming has left room for them.
+let marked;
+const redraws = new Map();
+
+function markInTrees(name) {
+  marked = name;
+  for (const [target, redraw] of redraws) if (!waiting.has(target)) postpone(target, redraw);
+}
+
+// Names appear once zooming has left room for them, and the marked one always.
 function nameTicks(names, [first, end]) {
-  const tickvals = end - first <= MOST_NAMED_ROWS ? range(end - first).map((at) => first + at) : [];
-  const short = (name) => (name.length > 28 ? `${name.slice(0, 13)}…${name.slice(-13)}` : name);
-  return { tickvals, ticktext: tickvals.map((at) => literal(short(names[at]))) };
+  const rows = range(end - first).map((at) => first + at);
+  const tickvals = rows.filter((at) => rows.length <= MOST_NAMED_ROWS || names[at] === marked);
+  const short = (name) => literal(name.length > 28 ? `${name.slice(0, 13)}…${name.slice(-13)}` : name);
+  const label = (name) => (name === marked ? `<b style="color:${colour("check")}">${short(name)}</b>` : short(name));
+  return { tickvals, ticktext: tickvals.map((at) => label(names[at])) };
 }
 
 const namedAxis = (names, ends, more) =>
@@ -56,6 +66,7 @@ function plotBesideTree(target, tree, allColumns, figureOf, handlers) {
   const [branches, depth] = [treeTraces(tree), largest(tree.depths) || 0.01];
 
   function draw(columns, rows) {
+    redraws.set(target, () => draw(columns, rows));
     const { trace, xaxis, layout } = figureOf(columns, inView(rows, tree.tips.length));
     const whole = ([first, last]) => ({ minallowed: Math.min(first, last), maxallowed: Math.max(first, last) });
     const axes = {

@@ -2,8 +2,8 @@
 
 const STYLE = getComputedStyle(document.documentElement);
 const colour = (name) => STYLE.getPropertyValue(`--${name.replace(" ", "-")}`).trim();
+const DOUBLE_CLICK_MS = 350;
 const SERIES = ["#14678f", "#e0912f", "#2e9e6b", "#8a6bb0", "#c8504a", "#3fb0c4", "#8c6d4f", "#5c6b78"];
-const FADED = "#c3ccd4";
 
 // Plotly reads tags and entities in any text that it is given.
 const literal = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
@@ -46,16 +46,22 @@ async function plot(target, traces, layout, { describe, onClick, onZoom } = {}) 
       responsive: true,
       displaylogo: false,
       showTips: false,
+      doubleClickDelay: DOUBLE_CLICK_MS,
       // A figure that is drawn anew after each zoom has no first view for Plotly to go back to.
       doubleClick: onZoom ? "autosize" : "reset",
       modeBarButtons: [[onZoom ? "autoScale2d" : "resetScale2d", "toImage"]],
       toImageButtonOptions: { format: "svg", filename: target.closest("[id]").id },
     },
   );
+  let click; // waits, as it may be the first half of a double click
   const listeners = {
     plotly_hover: ({ points, event }) => showTooltip(describe(points[0]), event),
     plotly_unhover: hideTooltip,
-    plotly_click: ({ points }) => onClick?.(points[0]),
+    plotly_click: ({ points }) => {
+      clearTimeout(click);
+      click = setTimeout(() => onClick?.(points[0]), DOUBLE_CLICK_MS);
+    },
+    plotly_doubleclick: () => clearTimeout(click),
     plotly_relayout: (change) => onZoom?.(change),
   };
   for (const [name, listener] of Object.entries(listeners)) {
@@ -88,13 +94,17 @@ const watcher = new IntersectionObserver(
   { rootMargin: "300px" },
 );
 
-function whenInView(selector, draw, height = 320) {
-  const target = find(`${selector} .plot`);
-  target.style.height = `${height}px`;
+function postpone(target, draw) {
   target.ariaBusy = true;
   waiting.set(target, draw);
   watcher.unobserve(target);
   watcher.observe(target);
+}
+
+function whenInView(selector, draw, height = 320) {
+  const target = find(`${selector} .plot`);
+  target.style.height = `${height}px`;
+  postpone(target, draw);
 }
 
 addEventListener("beforeprint", () => [...waiting.keys()].forEach(drawNow));

@@ -12,10 +12,11 @@ function plotTimeline(target, { workers }) {
     marker: { color: spans.map((span) => colour(span.at % 2 ? "soft core" : "core")), line: { width: 0 } },
   };
   const names = workers.map((worker) => worker.name);
+  const tickvals = range(names.length).filter((at) => at % Math.ceil(names.length / 40) === 0);
   const layout = {
     barmode: "overlay",
     xaxis: axis("Seconds since the search began", { rangemode: "tozero", tickformat: ",~f" }),
-    yaxis: namedAxis(names, [workers.length - 0.5, -0.5], { fixedrange: true }),
+    yaxis: namedAxis(names, [workers.length - 0.5, -0.5], { tickvals, ticktext: tickvals.map((at) => literal(names[at])) }),
   };
   return plot(target, [trace], layout, {
     describe: ({ pointNumber }) => {

@@ -4,9 +4,9 @@
 class Subset {
   static async unpack(name, texts) {
     const [facts, identity, presence] = await Promise.all([
-      unpackJson(`facts of ${name}`),
-      unpackBytes(`identity of ${name}`),
-      unpackBytes(`presence of ${name}`),
+      unpackJson(`facts/${name}`),
+      unpackBytes(`identity/${name}`),
+      unpackBytes(`presence/${name}`),
     ]);
     const subset = Object.assign(new Subset(), facts, { name, texts });
     subset.identity = new Int32Array(identity);
