@@ -171,7 +171,11 @@ def test_a_download_or_an_annotators_folder_is_one_genome():
             **{f"{prokka}.{end}": ASSEMBLY for end in ("fna", "fsa")},
             **{f"{prokka}.gff": GFF3, f"{prokka}.gbk": GENBANK, f"{prokka}.ffn": genes},
             **{f"spades/iso8/{file}.fasta": ASSEMBLY for file in ("before_rr", "contigs")},
+            **{"spades/iso8/spades.log": "", "spades/iso8/K21/final_contigs.fasta": ASSEMBLY},
             "reads/iso8_R1.fq": fastq(),
+            **{"bakta/iso9.gff3": GFF3, "bakta/iso9.hypotheticals.faa": PROTEINS},
+            "Mus.v1.110.gff3": BARE_GFF3.replace("c\ttest", "chr1\ttest"),
+            **{"Mus.v1.dna.toplevel.fa": fasta(chr1=CONTIG), "Mus.v1.pep.all.fa": PROTEINS},
             **{f"PROKKA_0{day}022020.gff": GFF3 for day in (3, 4)},
         }
     )
@@ -181,6 +185,8 @@ def test_a_download_or_an_annotators_folder_is_one_genome():
             "assembly": f"{ncbi}/GCF_000005845.2_ASM584v2_genomic.fna",
         },
         "iso_7": {"annotation": f"{prokka}.gbk"},
+        "iso9": {"annotation": "bakta/iso9.gff3"},
+        "Mus.v1": {"annotation": "Mus.v1.110.gff3", "assembly": "Mus.v1.dna.toplevel.fa"},
         "iso8": {"assembly": "spades/iso8/contigs.fasta"},
         **{f"PROKKA_0{day}022020": {"annotation": f"PROKKA_0{day}022020.gff"} for day in (3, 4)},
     }
@@ -201,7 +207,8 @@ def test_a_download_or_an_annotators_folder_is_one_genome():
         ({"x.gtf": 'c\tt\tCDS\t1\t9\t.\t+\t0\tgene_id "a";\n'}, "GTF"),
         ({"x.gff": gff3(["c rRNA 1 9 + . ID=a"])}, "no genes"),
         ({"x.tsv": "a\t" * 12 + "\n"}, "not FASTQ"),
-        ({"x.zip": "PK\0\0"}, "not FASTQ"),
+        ({"x.zip": "PK\0\0"}, "unpack it"),
+        ({"x.fna.gz": "<html>Not found</html>"}, "not what its name says"),
         ({"x.fa": ""}, "empty"),
         ({"x.fa": ">a\nAC%GT\n"}, "line 2: '%' cannot be part of a sequence"),
     ],

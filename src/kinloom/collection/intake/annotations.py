@@ -1,5 +1,6 @@
 """Annotations, each with the assembly that it needs."""
 
+import re
 from collections import defaultdict
 from concurrent.futures import Executor
 from pathlib import Path
@@ -74,6 +75,9 @@ def sort_annotations(
                 )
                 continue
             form.files["assembly"] = found[0]
+            # Ensembl adds its release to the annotation's name alone.
+            if re.fullmatch(rf"{re.escape(label := _label(found[0])[0])}\.\d+", form.label):
+                form.label = label
         elif not file.has_sequence and (form.label, form.place) in by_label:
             form.files["assembly"] = by_label[form.label, form.place]
         forms.append(form)

@@ -1,6 +1,7 @@
 """The files among, and under, the paths that a user gives."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -8,8 +9,12 @@ from kinloom.collection import DEFAULT_CONFIG
 from kinloom.errors import UsageError
 
 MOST_FILES = 500_000
-# What a project holds besides its input.
-_PROJECT_FOLDERS = {"config", "logs", "results", "store", "work"}
+# Beside each of these files, such folders hold the work of Kinloom, SPAdes or MEGAHIT.
+_WORK_FOLDERS = {
+    DEFAULT_CONFIG: "config|logs|results|store|work",
+    Path("spades.log"): r"K\d+|corrected|misc|mismatch_corrector|pipeline_state|tmp",
+    Path("final.contigs.fa"): "intermediate_contigs|tmp",
+}
 
 Identity = tuple[int, int]
 
@@ -36,14 +41,14 @@ def _walk(folder: Path, visited: set[Identity | None]) -> Iterator[Path]:
     except OSError:
         yield folder  # to be reported as unreadable
         return
-    is_project = identity_of(folder / DEFAULT_CONFIG) is not None
+    work = [names for sign, names in _WORK_FOLDERS.items() if identity_of(folder / sign)]
     for entry in entries:
         if entry.name.startswith(".") or entry.name == "__MACOSX":
             continue
         if not os.path.isdir(entry):  # noqa: PTH112 (Path.is_dir raises without permission)
             yield entry
-        elif not (is_project and entry.name in _PROJECT_FOLDERS):
-            yield from _walk(entry, visited) if identity_of(entry) not in visited else ()
+        elif identity_of(entry) not in visited and not re.fullmatch("|".join(work), entry.name):
+            yield from _walk(entry, visited)
 
 
 def find_files(given: Sequence[Path]) -> list[Path]:

@@ -34,6 +34,13 @@ _REMEDIES = {
     "EMBL": "EMBL; convert it to GenBank",
     "a Git LFS pointer": "a Git LFS pointer; fetch its content",
 }
+_BY_NAME = {
+    r"\.(zip|tar|tgz|7z|rar)(\.\w{2,3})?$": "an archive; unpack it",
+    r"\.(bam|cram|sra)$": "packed reads; convert them to FASTQ",
+    r"\.(f(ast|[na])?[aq]|gb(ff|k)?|gff3?)(\.(gz|bz2|xz|zst))?$": (
+        "its content is not what its name says; it may be damaged, or not UTF-8"
+    ),
+}
 
 
 class UnusableError(Exception):
@@ -111,7 +118,8 @@ def _genbank(text: Text, start: str, first_line: str) -> Known:
 
 def _gff3(text: Text, start: str) -> Known:
     last_starts: dict[str, int] = {}
-    lengths, has_sequence = {}, False
+    lengths: dict[str, int] = {}
+    has_sequence = False
     for block in chain([start], text.blocks()):
         lengths |= {unquote(contig): int(end) for contig, end in _REGION.findall(block)}
         for contig, first, attributes in _CDS_ROW.findall(block):
@@ -126,6 +134,12 @@ def _gff3(text: Text, start: str) -> Known:
     return Known(
         text.path, "gff3", has_sequence=has_sequence, last_starts=last_starts, lengths=lengths
     )
+
+
+def _unknown(path: Path) -> str:
+    """A name that promises data earns the file a line of its own in the listing."""
+    remedies = (why for ending, why in _BY_NAME.items() if re.search(ending, path.name, re.I))
+    return next(remedies, NOT_DATA)
 
 
 def _by_first_line(text: Text) -> Known:
@@ -145,7 +159,7 @@ def _by_first_line(text: Text) -> Known:
         case "GFF3" if first_line.startswith("##gff") or _CDS_ROW.search(start):
             return _gff3(text, start)
         case other:
-            raise UnusableError(_REMEDIES.get(other or "", NOT_DATA))
+            raise UnusableError(_REMEDIES.get(other or "") or _unknown(text.path))
 
 
 def recognise(path: Path) -> Known | str:
@@ -161,6 +175,6 @@ def recognise(path: Path) -> Known | str:
         return str(reason)
     except DataError as error:
         cause = str(error).removeprefix(str(path)).lstrip(":, ").removesuffix(".")
-        return NOT_DATA if "not plain text" in cause else cause
+        return _unknown(path) if "not plain text" in cause else cause
     except OSError as error:
         return f"it cannot be read: {error.strerror}"

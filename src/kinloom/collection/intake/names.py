@@ -16,7 +16,7 @@ _EXTENSIONS = re.compile(
 # What databases and assemblers add to say which of a genome's files this is.
 _ROLE = re.compile(
     r"([._-](genomic|genome|assembly|contigs|scaffolds|final|protein|proteins|proteome|pep|all"
-    r"|translated_cds|dna(_[sr]m)?|toplevel|primary_assembly|annotation|genes))+$",
+    r"|translated_cds|dna(_[sr]m)?|toplevel|primary_assembly|annotation|genes|hypotheticals))+$",
     re.I,
 )
 _ACCESSION = re.compile(r"GC[AF]_\d{9}\.\d+(?=_|$)")
