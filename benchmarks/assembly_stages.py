@@ -45,13 +45,19 @@ def same_spectrum(work: Path) -> bool:
 
 
 def same_unitigs(work: Path) -> bool:
+    """In sequence, and in the sum of their k-mers' counts."""
+
     def canonical(sequence: str) -> str:
         return min(sequence, sequence.translate(COMPLEMENT)[::-1])
 
     edges = Edges.load(work / "graph")
-    ours = map(letters, np.split(edges.bases, edges.offsets[1:-1]))
+    sequences = map(letters, np.split(edges.bases, edges.offsets[1:-1]))
+    ours = zip(map(canonical, sequences), edges.counts.tolist(), strict=True)
     with dnaio.open(work / "bcalm.unitigs.fa") as records:
-        return sorted(map(canonical, ours)) == sorted(canonical(r.sequence) for r in records)
+        theirs = [
+            (canonical(r.sequence), int(r.name.split("KC:i:")[1].split()[0])) for r in records
+        ]
+    return sorted(ours) == sorted(theirs)
 
 
 def main() -> None:
