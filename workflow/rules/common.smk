@@ -131,9 +131,9 @@ def after_tools(wildcards):
 
 
 def declared(paths):
-    """Keys track these files' content, so dates do not matter, and a path with braces, which
-    Snakemake would take for a wildcard, can go undeclared."""
-    return ancient([path for path in paths if "{" not in path])
+    """Keys track these files' content, so dates do not matter, and a path with braces or angle
+    brackets, which Snakemake would take for a wildcard or a variable, can go undeclared."""
+    return ancient([path for path in paths if "{" not in path and "<" not in path])
 
 
 def stored_genome(wildcards):
