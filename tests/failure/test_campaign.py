@@ -11,6 +11,7 @@ from kinloom.collection.genome import Genome, Keyed
 from kinloom.errors import OvertakenError
 from kinloom.homology.manifest import Manifest
 from kinloom.homology.writer import Writer
+from kinloom.orthology import update
 from kinloom.parallel.world import start
 from kinloom.steps import assemble
 from kinloom.steps.genes import store_genes
@@ -66,6 +67,19 @@ def test_a_new_search_takes_over_from_one_that_keeps_committing(bench, monkeypat
     Writer.take_over(left_behind.homology)
     with pytest.raises(OvertakenError):
         left_behind.publish()
+
+
+def test_two_jobs_at_once_write_one_update_of_the_labels(bench, monkeypatch):
+    bench.run("g0", "g1")
+    cluster, others = update.cluster, []
+
+    def cluster_while_another_job_finishes(*arguments):
+        monkeypatch.setattr(update, "cluster", cluster)
+        others.append(bench.labels())
+        return cluster(*arguments)
+
+    monkeypatch.setattr(update, "cluster", cluster_while_another_job_finishes)
+    assert [bench.labels(), bench.labels()] == others * 2
 
 
 def test_an_assembly_job_that_was_left_behind_cannot_finish(bench, monkeypatch):
