@@ -17,8 +17,11 @@ def plan(
     from kinloom.collection.project import Project, some
     from kinloom.homology.runs import spell_duration
     from kinloom.steps.planning.plan import make_plan
+    from kinloom.upkeep.inspection import inspect_before_run
 
     project = Project(configfile or [DEFAULT_CONFIG])
+    for damage in inspect_before_run(project):
+        print(damage)
     found = make_plan(project, cores)
     print(project.describe_search())
     if found.to_assemble:
