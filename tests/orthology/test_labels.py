@@ -2,11 +2,12 @@
 
 import random
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from kinloom.errors import UsageError
+from kinloom.errors import StoreError, UsageError
 from kinloom.orthology import update
 from kinloom.orthology.labels import Partition, carry_labels
 
@@ -90,3 +91,33 @@ def test_renaming_or_losing_results_clusters_nothing_again(strains, monkeypatch)
     work_out(renamed, second={"genomes": list(renamed)[:4]})
     assert labelled("second") == before
     assert result("label_changes.tsv", "second").read_text() == changes
+
+
+def test_labels_follow_a_subset_back_to_its_old_name(strains, monkeypatch):
+    genomes = from_strains(dict(list(strains.items())[:4]))
+    own, others = ({"genomes": list(genomes)[start : start + 2]} for start in (0, 2))
+    work_out(genomes, **{"v1.0": own}, bystander=own, busy=own)
+    untouched = labelled("bystander")
+    for members in (own, others, own):
+        work_out(genomes, v2=members, bystander=own, busy=members)
+    before = labelled("v2")
+    assert before != untouched
+
+    monkeypatch.delattr(update, "cluster")
+    for name in ("v3", "v1.0"):
+        work_out(genomes, **{name: own}, bystander=own)
+        assert (labelled(name), labelled("bystander")) == (before, untouched)
+
+
+def test_the_spare_copy_answers_and_the_loss_of_both_stops_the_run(strains):
+    genomes = from_strains(dict(list(strains.items())[:2]))
+    work_out(dict(list(genomes.items())[:1]))
+    work_out(genomes)
+    expected, history = ask("group", "OG0000000"), Path("store/orthology/all")
+    copies = sorted(history.rglob("genes.parquet"))
+    assert [path.parent for path in copies] == [history / "000002", history / "spare/000002"]
+    copies[0].unlink()
+    assert ask("group", "OG0000000") == expected
+    copies[1].unlink()
+    with pytest.raises(StoreError, match=f"Restore one from a backup, or delete {history} "):
+        work_out(genomes)

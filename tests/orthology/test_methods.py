@@ -25,11 +25,13 @@ def groups_of(subset="all"):
 
 def test_species_splits_old_duplications_and_every_method_places_each_gene_once():
     proteomes = simulate_species(21, species=7, families=40)
-    work_out(from_proteins(proteomes), **each_method(proteomes))
+    remote = mutate(random.Random(1), max(next(iter(proteomes.values())).values(), key=len), 0.7)
+    work_out(from_proteins(proteomes | {"plasmid": {"remote": remote}}), **each_method(proteomes))
     genes = Counter(gene for own in proteomes.values() for gene in own)
     for method in METHODS:
         assert Counter(gene for group in groups_of(method) for gene in group) == genes
     assert score(groups_of("species"))[2] > 80
+    assert score([group - {"remote"} for group in groups_of()])[2] > 80, "a plasmid merged groups"
     precision, recall, _ = score(groups_of("components"))
     assert recall > 95 and precision < 50
     assert score(groups_of("rbh"))[0] > 85
@@ -78,6 +80,25 @@ def test_fragments_stand_for_their_gene_and_a_fusion_ties_none_together():
     extra = {"first": set(), "second": {"fused"}, "third": {"head", "tail"}}
     expected = {frozenset({f"g{n}_{gene}" for n in range(11)} | extra[gene]) for gene in whole}
     assert groups_of() == expected
+
+
+def test_isoforms_that_are_kept_share_the_group_of_their_gene():
+    rng = random.Random(7)
+    genes = [["".join(rng.choices(AMINO_ACIDS, k=90)) for _ in range(4)] for _ in range(3)]
+    proteomes = {name: {} for name in "abc"}
+    for name, own in proteomes.items():
+        for number, exons in enumerate(genes):
+            start, one, other, end = (mutate(rng, exon, 0.03) for exon in exons)
+            for form, middle in enumerate((one, other, "")):
+                own[f"{name}{number}.{form} gene:G{number}"] = start + middle + end
+    genomes = {name: each | {"isoforms": "all"} for name, each in from_proteins(proteomes).items()}
+    work_out(genomes, **each_method(genomes))
+    expected = {
+        frozenset(f"{name}{number}.{form}" for name in "abc" for form in range(3))
+        for number in range(3)
+    }
+    for method in ("species", "strains", "components"):
+        assert groups_of(method) == expected
 
 
 def test_identity_sets_how_far_alleles_may_differ():

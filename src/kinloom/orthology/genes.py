@@ -34,3 +34,16 @@ def positions_of(genes: pa.Table) -> Positions:
         genes["start"].fill_null(0).to_numpy(),
         pc.equal(genes["strand"], "+").fill_null(True).to_numpy(),
     )
+
+
+def longest_isoforms(genes: pa.Table, lengths: np.ndarray) -> np.ndarray:
+    """For each row, that of its gene's longest isoform: itself, unless several were kept."""
+    loci, longest = as_numbers(genes["isoform_of"])[0], np.arange(len(genes))
+    rows = np.flatnonzero(loci >= 0)
+    rows = rows[np.argsort(-lengths[rows], kind="stable")]
+    # Locus tags may be used again on another contig.
+    contigs = as_numbers(genes["contig"].take(rows))[0]
+    keys = np.column_stack([genes["genome"].to_numpy()[rows], contigs, loci[rows]])
+    _, firsts, gene = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+    longest[rows] = rows[firsts][gene]
+    return longest

@@ -5,10 +5,9 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from kinloom.graph.components import components
 from kinloom.homology.manifest import Manifest
 from kinloom.homology.segments import Segment, Segments
-from kinloom.orthology.members import Members, renumbered
+from kinloom.orthology.members import Members
 from kinloom.search.hits import pack
 
 IDENTICAL = 10_000
@@ -40,11 +39,6 @@ class Links:
         """Which rows reach these percentages, the coverage on both proteins."""
         covered = np.minimum(self.low_covered, self.high_covered)
         return (self.identity >= round(100 * identity)) & (covered >= coverage)
-
-    def near_identical(self, proteins: int) -> np.ndarray:
-        """For each protein, its unit: those that a chain of near-identical ones joins it to."""
-        rows = self.alike(NEAR_IDENTITY, WHOLE_COVERAGE)
-        return renumbered(components(proteins, self.low[rows], self.high[rows]))
 
 
 def best_per_pair(pairs: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,14 +1,14 @@
 """From a subset's stored hits to its groups and the identity of its genomes."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
 from kinloom.graph.components import components
+from kinloom.orthology.genes import longest_isoforms, positions_of
 from kinloom.orthology.genome_sets import strongest_joins
-from kinloom.orthology.links import IDENTICAL, Links
-from kinloom.orthology.loci import Positions
+from kinloom.orthology.links import IDENTICAL, NEAR_IDENTITY, WHOLE_COVERAGE, Links
 from kinloom.orthology.members import Members, renumbered
 from kinloom.orthology.reciprocal import reciprocal_best
 from kinloom.orthology.settings import OrthologySettings
@@ -16,12 +16,13 @@ from kinloom.orthology.species import cluster_species
 from kinloom.orthology.strains import cluster_strains
 from kinloom.search.hits import pack
 
+GENE_COLUMNS = ["contig", "start", "strand", "isoform_of"]
+
 
 @dataclass(frozen=True)
 class Clustering:
     groups: np.ndarray  # for each gene: from 0, the largest group first
     identity: np.ndarray  # genome by genome: the mean percentage over reciprocal best hits, or NaN
-    best_hits: np.ndarray  # genome by genome: how many those are
 
 
 def _one_to_one(members: Members, best: Links) -> np.ndarray:
@@ -41,26 +42,35 @@ def _largest_first(groups: np.ndarray) -> np.ndarray:
     return np.argsort(np.lexsort((first_gene, -sizes))).astype(np.int32)[groups]
 
 
+def _connected(members: Members, links: Links, longest: np.ndarray) -> np.ndarray:
+    """For each protein, a number that it shares with all that links or isoforms chain it to."""
+    isoforms = np.flatnonzero(longest != np.arange(len(longest)))
+    ones = np.concatenate([links.low, members.protein_of_gene[isoforms]])
+    others = np.concatenate([links.high, members.protein_of_gene[longest[isoforms]]])
+    return renumbered(components(len(members.lengths), ones, others))
+
+
 def cluster(
-    members: Members,
-    links: Links,
-    positions: Callable[[], Positions],
-    settings: OrthologySettings,
-    threads: int,
+    members: Members, links: Links, genes: pa.Table, settings: OrthologySettings, threads: int
 ) -> Clustering:
+    """`genes` has the GENE_COLUMNS."""
     mismatches = IDENTICAL - links.identity.astype(np.int32)
     reciprocal = reciprocal_best(links, mismatches, members.carriers, threads)
     used = links.alike(settings.least_identity, 0)
     links = links[used & reciprocal.is_best if settings.method == "rbh" else used]
+    longest = longest_isoforms(genes, members.lengths[members.protein_of_gene])
+    units = _connected(members, links[links.alike(NEAR_IDENTITY, WHOLE_COVERAGE)], longest)
     match settings.method:
         case "species":
-            groups = cluster_species(members, links, threads)
+            groups = cluster_species(members, links, units, threads)
         case "strains":
-            groups = cluster_strains(members, links, positions())
+            # Only a gene's longest isoform takes a place among its neighbours.
+            positions = positions_of(genes)
+            positions.contig[longest != np.arange(len(longest))] = -1
+            groups = cluster_strains(members, links, units, positions)[longest]
         case "rbh":
             groups = _one_to_one(members, links)
         case "components":
-            families = components(len(members.lengths), links.low, links.high)
-            groups = families[members.protein_of_gene]
+            groups = _connected(members, links, longest)[members.protein_of_gene]
     identity = (IDENTICAL - reciprocal.mean_distance) / 100
-    return Clustering(_largest_first(groups), identity, reciprocal.pairs)
+    return Clustering(_largest_first(groups), identity)

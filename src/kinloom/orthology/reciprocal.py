@@ -18,23 +18,16 @@ _ITSELF = -2
 @dataclass(frozen=True)
 class Reciprocal:
     is_best: np.ndarray  # for each link: a reciprocal best hit for some two genomes
-    pairs: np.ndarray  # genome by genome: how many there are, identical proteins included
+    pairs: np.ndarray  # how many each two genomes have, identical proteins included
     mean_distance: np.ndarray  # genome by genome; NaN if there are none
 
 
 @inline
-def _offer(
-    best: np.ndarray,
-    partner: np.ndarray,
-    genomes: np.ndarray,
-    link: int,
-    other: int,
-    bits: np.ndarray,
-) -> None:
+def _offer(best: np.ndarray, genomes: np.ndarray, link: int, bits: np.ndarray) -> None:
     for genome in genomes:
         held = best[genome]
         if held == _NONE or (held != _ITSELF and bits[link] > bits[held]):
-            best[genome], partner[genome] = link, other
+            best[genome] = link
 
 
 @kernel
@@ -53,22 +46,23 @@ def _match_family(
     """Links are sorted, so of equal scores the protein with the lowest digest wins."""
     genome_count = len(sums)
     best = np.full((len(proteins), genome_count), _NONE, np.int32)
-    partner = np.full((len(proteins), genome_count), _NONE, np.int32)
     for at, protein in enumerate(proteins):
         for genome in genomes[offsets[protein] : offsets[protein + 1]]:
-            best[at, genome], partner[at, genome] = _ITSELF, at
+            best[at, genome] = _ITSELF
     for link in links:
         for side in range(2):
             at, other = place[ends[side][link]], ends[1 - side][link]
-            carriers = genomes[offsets[other] : offsets[other + 1]]
-            _offer(best[at], partner[at], carriers, link, place[other], bits)
+            _offer(best[at], genomes[offsets[other] : offsets[other + 1]], link, bits)
     for at, protein in enumerate(proteins):
         for own in genomes[offsets[protein] : offsets[protein + 1]]:
             for genome in range(own + 1, genome_count):
                 link = best[at, genome]
-                if link != _NONE and partner[partner[at, genome], own] == at:
+                if link == _ITSELF:
                     sums[own, genome, 0] += 1
-                    if link != _ITSELF:
+                elif link != _NONE:
+                    other = ends[0][link] + ends[1][link] - protein
+                    if best[place[other], own] == link:
+                        sums[own, genome, 0] += 1
                         sums[own, genome, 1] += distances[link]
                         is_best[link] = True
 
@@ -101,6 +95,7 @@ def reciprocal_best(
     with ThreadPoolExecutor(threads) as pool:
         sums = sum(pool.map(match, range(threads)), np.zeros((1, 1, 2), np.int64))
     pairs, total = (sums + sums.transpose(1, 0, 2)).transpose(2, 0, 1)
-    np.fill_diagonal(pairs, np.bincount(carriers.genomes, minlength=genome_count))
     with np.errstate(invalid="ignore"):
-        return Reciprocal(is_best, pairs, total / pairs)
+        mean_distance = total / pairs
+    np.fill_diagonal(mean_distance, 0)
+    return Reciprocal(is_best, pairs, mean_distance)

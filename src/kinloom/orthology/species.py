@@ -11,13 +11,15 @@ from kinloom.orthology.genome_sets import as_sets
 from kinloom.orthology.links import Links, best_per_pair
 from kinloom.orthology.markov import markov_clusters
 from kinloom.orthology.members import Carriers, Members
-from kinloom.orthology.reciprocal import reciprocal_best
+from kinloom.orthology.reciprocal import Reciprocal, reciprocal_best
 from kinloom.search.hits import pack
 
 SELF_BITS = 2.05  # what a residue scores against itself, on average
 # A reciprocal best hit is the best of several genes, so other orthologues score somewhat less.
 THRESHOLD_SLACK = 0.8
 DISTANCE_STEPS = 1024  # whole numbers, so that no processor's logarithm can change a result
+# Any two cellular genomes share more genes than this. Partial ones need a tenth of the best pair's.
+ENOUGH_SHARED, ENOUGH_OF_BEST = 100, 0.1
 
 
 def _between_units(
@@ -52,6 +54,15 @@ def _as_close_as_orthologues(links: Links, is_best: np.ndarray, count: int) -> n
     return links.bits >= THRESHOLD_SLACK * np.minimum(thresholds[links.low], thresholds[links.high])
 
 
+def _genome_distances(reciprocal: Reciprocal) -> np.ndarray:
+    """Zero for two genomes that share too little to tell.
+
+    A plasmid's few remote hits would put the common ancestor before every duplication.
+    """
+    enough = min(ENOUGH_SHARED, ENOUGH_OF_BEST * reciprocal.pairs.max())
+    return np.where(reciprocal.pairs > enough, reciprocal.mean_distance, 0) / DISTANCE_STEPS
+
+
 def _split(
     families: Families,
     links: Links,
@@ -76,16 +87,15 @@ def _split(
     return groups
 
 
-def cluster_species(members: Members, links: Links, threads: int) -> np.ndarray:
-    """A group for each gene. Near-identical proteins are one unit throughout."""
-    units = links.near_identical(len(members.lengths))
+def cluster_species(members: Members, links: Links, units: np.ndarray, threads: int) -> np.ndarray:
+    """A group for each gene. `units` numbers the proteins that never part."""
     carriers = members.carriers.merged(units)
     count = len(carriers.counts)
     links, distances = _between_units(links, units, members.lengths)
     reciprocal = reciprocal_best(links, distances, carriers, threads)
     close = links[_as_close_as_orthologues(links, reciprocal.is_best, count)]
     clusters = markov_clusters(count, (close.low, close.high), close.bits, threads)
-    apart = np.nan_to_num(reciprocal.mean_distance) / DISTANCE_STEPS
+    apart = _genome_distances(reciprocal)
     families = Families(clusters, links)
     groups = _split(families, links, distances / DISTANCE_STEPS, carriers, apart, threads)
     return groups[units][members.protein_of_gene]

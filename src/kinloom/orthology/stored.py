@@ -1,10 +1,11 @@
 """A subset's labelled groups in the store: `store/orthology/SUBSET/UPDATE/`.
 
-The newest update is both the cached result and what the next one takes its labels from. The one
-before it is kept too, from which a damaged newest one can be made again.
+Only the newest update is kept, with a spare copy. It is both the cached result and what the next
+one takes its labels from.
 """
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,39 +17,29 @@ import pyarrow.parquet as pq
 from kinloom.errors import StoreError
 from kinloom.files import atomic, remove
 from kinloom.homology.layout import FORMAT, check_format
-from kinloom.homology.seals import folder_fault, seal_folder, sealed_json, unsealed
+from kinloom.homology.seals import seal_folder, sealed_json, unsealed
 from kinloom.kernels.radix import offsets_of
 from kinloom.orthology.labels import Partition
-from kinloom.orthology.spare import UPDATE_NAME, keep_both_copies
-
-KEPT_UPDATES = 2
+from kinloom.orthology.spare import UPDATE_NAME, copies_of_newest, keep_both_copies, update_fault
 
 
 class DamagedUpdateError(StoreError):
-    def __init__(self, path: Path, cause: object) -> None:
-        super().__init__(
-            f"{path} is damaged: {cause}. Restore it from a backup, or run the workflow after "
-            f"deleting it and {path.parent / 'requests'}; the labels that were new "
-            "in that update may then be given to other groups."
-        )
+    def __init__(self, folder: Path, cause: object) -> None:
+        super().__init__(f"{folder} is damaged: {cause}.")
 
 
 @dataclass(frozen=True)
 class Update:
     number: int
+    first_name: str  # the subset's, at its first update
     key: str  # of all that decides the groups
     next_label: int
     partition: Partition  # whose groups are labels
     changes: pa.Table  # of every update so far
     identity: np.ndarray
-    best_hits: np.ndarray
 
 
-def updates_in(history: Path) -> list[Path]:
-    return sorted(history.glob(UPDATE_NAME))
-
-
-def read_state(folder: Path) -> dict[str, Any]:
+def _read_state(folder: Path) -> dict[str, Any]:
     path = folder / "state.json"
     try:
         state = unsealed(json.loads(path.read_bytes()))
@@ -58,9 +49,9 @@ def read_state(folder: Path) -> dict[str, Any]:
     return state
 
 
-def load_update(folder: Path) -> Update:
-    state = read_state(folder)
-    if fault := folder_fault(folder):
+def _load_update(folder: Path) -> Update:
+    state = _read_state(folder)
+    if fault := update_fault(folder):
         raise DamagedUpdateError(folder, fault)
 
     def read(name: str) -> pa.Table:
@@ -73,19 +64,39 @@ def load_update(folder: Path) -> Update:
         genes["protein"].to_numpy(),
         genes["label"].to_numpy(),
     )
-    matrices = (pairs[name].to_numpy().reshape(size, size) for name in ("identity", "best_hits"))
-    return Update(
-        int(folder.name), state["key"], state["next_label"], partition, read("changes"), *matrices
-    )
+    identity = pairs["identity"].to_numpy().reshape(size, size)
+    head = int(folder.name), state.get("first_name", ""), state["key"], state["next_label"]
+    return Update(*head, partition, read("changes"), identity)
+
+
+def newest_key(history: Path) -> str | None:
+    for folder in copies_of_newest(history):
+        with suppress(DamagedUpdateError):
+            return str(_read_state(folder)["key"])
+    return None
+
+
+def newest_update(history: Path) -> Update | None:
+    """From whichever copy is sound. None if the subset has no history."""
+    faults = []
+    for folder in copies_of_newest(history):
+        try:
+            return _load_update(folder)
+        except DamagedUpdateError as error:
+            faults.append(str(error))
+    if faults:
+        raise StoreError(
+            f"{' '.join(faults)} Restore one from a backup, or delete {history} and run the "
+            "workflow, which gives the same groups with new labels."
+        )
+    return None
 
 
 def save_update(history: Path, update: Update) -> None:
     partition = update.partition
     tables = {
         "genes": pa.table({"protein": partition.proteins, "label": partition.groups}),
-        "pairs": pa.table(
-            {"identity": update.identity.ravel(), "best_hits": update.best_hits.ravel()}
-        ),
+        "pairs": pa.table({"identity": update.identity.ravel()}),
         "changes": update.changes,
     }
     folder = history / f"{update.number:06}"
@@ -97,6 +108,7 @@ def save_update(history: Path, update: Update) -> None:
                 pq.write_table(table, draft / f"{name}.parquet", compression="zstd")
             state = {
                 "format": FORMAT,
+                "first_name": update.first_name,
                 "key": update.key,
                 "next_label": update.next_label,
                 "contents": partition.contents,
@@ -107,10 +119,7 @@ def save_update(history: Path, update: Update) -> None:
     except OSError:
         if not folder.exists():
             raise
-        if read_state(folder)["key"] != update.key:
-            raise StoreError(
-                f"another run is writing to {history}. Let it finish, then run again."
-            ) from None
+    if newest_key(history) != update.key:
+        raise StoreError(f"another run is writing to {history}. Let it finish, then run again.")
     keep_both_copies(history)
-    for outdated in updates_in(history)[:-KEPT_UPDATES]:
-        remove([outdated])
+    remove(old for old in history.glob(UPDATE_NAME) if old.name < folder.name)

@@ -32,10 +32,8 @@ def _attach_pieces(links: Links, genes: np.ndarray, members: Members) -> np.ndar
     links = links[contained & differing]
     longest, counts = np.zeros(len(carriers.counts), np.int32), carriers.counts
     np.maximum.at(longest, genes, members.lengths)
-    rank, ends = (
-        np.argsort(np.argsort(longest, kind="stable")),
-        genes[np.stack([links.low, links.high])],
-    )
+    rank = np.argsort(np.argsort(longest, kind="stable"))
+    ends = genes[np.stack([links.low, links.high])]
     shorter, longer = np.where(rank[ends[0]] < rank[ends[1]], ends, ends[::-1])
     is_fusion = counts[shorter] >= FUSION_ODDS * counts[longer]
     piece, host = np.where(is_fusion, (longer, shorter), (shorter, longer))
@@ -47,9 +45,10 @@ def _attach_pieces(links: Links, genes: np.ndarray, members: Members) -> np.ndar
     return hosts
 
 
-def cluster_strains(members: Members, links: Links, positions: Positions) -> np.ndarray:
-    """A group for each gene."""
-    units = links.near_identical(len(members.lengths))
+def cluster_strains(
+    members: Members, links: Links, units: np.ndarray, positions: Positions
+) -> np.ndarray:
+    """A group for each gene. `units` numbers the proteins that only their places can part."""
     genes = _join_alleles(links, units, members.carriers.merged(units))
     hosts = _attach_pieces(links, genes, members)
     own = np.arange(len(hosts))

@@ -9,7 +9,7 @@ from kinloom.homology.manifest import Manifest
 from kinloom.orthology.members import in_content_order
 from kinloom.orthology.request import Request
 from kinloom.orthology.settings import ORTHOLOGY_VERSION
-from kinloom.orthology.stored import Update, load_update, updates_in
+from kinloom.orthology.stored import Update, newest_update
 
 
 class Subject:
@@ -30,8 +30,8 @@ class Subject:
         self.key = content_key(ORTHOLOGY_VERSION, hits, settings, self.keys, self.contents)
 
     def stored(self) -> Update:
-        newest = updates_in(self.history)[-1:]
-        if not newest or (update := load_update(newest[0])).key != self.key:
+        update = newest_update(self.history)
+        if not update or update.key != self.key:
             raise StoreError(
                 f"the orthogroups of `{self.request.subset}` have not been worked out for the "
                 "present genomes and settings. Run the workflow first."

@@ -22,8 +22,8 @@ from kinloom.orthology.spare import copies_of_newest, keep_both_copies
 MEMORY = Path("work/inspected.json")
 REMEDIES = {
     "copy": "It has been restored from its copy.",
-    "labels": "Its copy is damaged too. Restore one from a backup, or the labels that were new in "
-    "this update may change.",
+    "labels": "Its copy is damaged too. Restore one from a backup, or delete the subset's "
+    "folder, which gives the same groups with new labels.",
     "genes": "Its genes will be found again.",
     "hits": "Its pairs will be searched again.",
     "genome": "It will be made again from the gene table, with no search.",
