@@ -15,6 +15,7 @@ from kinloom.kernels.radix import bucket_order, offsets_of
 
 MOST_ROUNDS = 200
 WIDEST_ROW = 512  # a row keeps its heaviest entries
+BISECTIONS = 16  # to find those, which tells entries apart that differ by 0.01%
 NEGLIGIBLE = 1e-3  # of a row's heaviest entry
 SETTLED = 1e-4  # a row is settled once its entries are this nearly equal
 ROWS_PER_TASK = 1024
@@ -37,13 +38,36 @@ def _spread(matrix: Matrix, row: int, flow: np.ndarray, reached: np.ndarray) -> 
     return count
 
 
+@inline
+def _count_from(flow: np.ndarray, found: np.ndarray, least: float) -> int:
+    count = 0
+    for column in found:
+        count += flow[column] >= least
+    return count
+
+
+@inline
+def _cut(flow: np.ndarray, found: np.ndarray, heaviest: float, width: int) -> tuple[float, float]:
+    """Entries under the first value go and those from the second stay; the rest count as tied."""
+    low, high = heaviest * NEGLIGIBLE, heaviest * 2
+    if len(found) <= width or _count_from(flow, found, low) <= width:
+        return low, low
+    for _ in range(BISECTIONS):
+        middle = np.sqrt(low * high)
+        if _count_from(flow, found, middle) > width:
+            low = middle
+        else:
+            high = middle
+    return low, high
+
+
 @kernel
-def _round(matrix: Matrix, start: int, stop: int) -> tuple[Matrix, float]:
+def _round(matrix: Matrix, width: int, start: int, stop: int) -> tuple[Matrix, float]:
     """Expand, prune and inflate these rows. Returns their sizes in place of offsets."""
     flow = np.zeros(len(matrix[0]))
     reached = np.empty(len(matrix[0]), np.int32)
     sizes = np.zeros(stop - start, np.int64)
-    columns = np.empty((stop - start) * WIDEST_ROW, np.int32)
+    columns = np.empty((stop - start) * width, np.int32)
     values = np.empty(len(columns))
     filled, unrest = 0, 0.0
     for row in range(start, stop):
@@ -51,16 +75,12 @@ def _round(matrix: Matrix, start: int, stop: int) -> tuple[Matrix, float]:
         heaviest = 0.0
         for column in found:
             heaviest = max(heaviest, flow[column])
-        least, kept = heaviest * NEGLIGIBLE, len(found)
-        while kept > WIDEST_ROW and least < heaviest:
-            kept = 0
-            for column in found:
-                kept += flow[column] >= least
-            if kept > WIDEST_ROW:
-                least = min(least * 1.25, heaviest)
+        least, sure = _cut(flow, found, heaviest, width)
+        room_for_tied = width - _count_from(flow, found, sure) if least < sure else 0
         first, total = filled, 0.0
         for column in found:
-            if flow[column] >= least and filled - first < WIDEST_ROW:
+            if flow[column] >= (least if room_for_tied else sure):
+                room_for_tied -= flow[column] < sure
                 share = flow[column] / heaviest
                 columns[filled], values[filled] = column, share * np.sqrt(np.sqrt(share))
                 total += values[filled]
@@ -87,14 +107,18 @@ def _walk(count: int, ends: tuple[np.ndarray, np.ndarray], weights: np.ndarray) 
 
 
 def markov_clusters(
-    count: int, ends: tuple[np.ndarray, np.ndarray], weights: np.ndarray, threads: int
+    count: int,
+    ends: tuple[np.ndarray, np.ndarray],
+    weights: np.ndarray,
+    threads: int,
+    width: int = WIDEST_ROW,
 ) -> np.ndarray:
     """For each vertex, the lowest vertex of its cluster."""
     matrix = _walk(count, ends, weights)
     tasks = list(pairwise([*range(0, count, ROWS_PER_TASK), count]))
     with ThreadPoolExecutor(threads) as pool:
         for _ in range(MOST_ROUNDS):
-            done = list(pool.map(lambda rows, now=matrix: _round(now, *rows), tasks))
+            done = list(pool.map(lambda rows, now=matrix: _round(now, width, *rows), tasks))
             sizes, columns, values = map(
                 np.concatenate, zip(*(rows for rows, _ in done), strict=True)
             )
