@@ -56,15 +56,55 @@ def _merge(clades: Clades, apart: np.ndarray, group: int, joining: int) -> None:
 
 
 @inline
-def _matrix(
-    size: int, ones: np.ndarray, others: np.ndarray, distances: np.ndarray, unknown: float
-) -> np.ndarray:
+def _matrix(size: int, ones: np.ndarray, others: np.ndarray, distances: np.ndarray) -> np.ndarray:
+    unknown = 0.0
+    for distance in distances:
+        unknown = max(unknown, distance + BEYOND_HITS)
     matrix = np.full((size, size), unknown, np.float32)
     for leaf in range(size):
         matrix[leaf, leaf] = 0
     for link in range(len(distances)):
         matrix[ones[link], others[link]] = matrix[others[link], ones[link]] = distances[link]
     return matrix
+
+
+@inline
+def _nearest_group(
+    matrix: np.ndarray,
+    groups: np.ndarray,
+    own: np.ndarray,
+    sisters: np.ndarray,
+    tallies: np.ndarray,
+) -> tuple[int, float]:
+    """Of the `sisters`' groups, by mean distance to the `own` leaves. Leaves `tallies` at zero."""
+    sums, counts = tallies[0], tallies[1]
+    for sister in sisters:
+        for leaf in own:
+            sums[groups[sister]] += matrix[sister, leaf]
+        counts[groups[sister]] += len(own)
+    nearest, least = -1, np.inf
+    for sister in sisters:
+        group = groups[sister]
+        if counts[group] and sums[group] / counts[group] < least:
+            nearest, least = group, sums[group] / counts[group]
+        sums[group] = counts[group] = 0
+    return nearest, least
+
+
+@inline
+def _is_old_duplication(
+    clades: Clades, apart: np.ndarray, widest: float, one: int, other: int
+) -> bool:
+    span = max(_span(clades, apart, one), _span(clades, apart, other))
+    return overlap(clades.genomes, one, other) > TOLERATED_OVERLAP and span >= FULL_SPAN * widest
+
+
+@inline
+def _leaves(following: np.ndarray, clade: int, room: np.ndarray) -> np.ndarray:
+    leaf, count = clade, 0
+    while leaf >= 0:
+        room[count], leaf, count = leaf, following[leaf], count + 1
+    return room[:count]
 
 
 @kernel
@@ -81,43 +121,26 @@ def split_family(
     From the tips of the gene tree, a clade that is still whole joins the nearest group in its
     sister clade, unless their ancestor was an old duplication.
     """
-    size, unknown = len(clades.genomes), 0.0
-    for distance in distances:
-        unknown = max(unknown, distance + BEYOND_HITS)
-    parents, lengths = join_neighbours(_matrix(size, ones, others, distances, unknown))
-    matrix = _matrix(size, ones, others, distances, unknown)
+    size = len(clades.genomes)
+    parents, lengths = join_neighbours(_matrix(size, ones, others, distances))
+    matrix = _matrix(size, ones, others, distances)  # again, as the first is overwritten
 
     groups, is_whole = np.arange(size), np.full(size, True)
     following, last = np.full(size, -1), np.arange(size)  # each clade's leaves, as a linked list
-    sums, counts = np.zeros(size), np.zeros(size)
+    room, tallies = np.empty(size, np.int64), np.zeros((2, size))
     for first, second in rooted_joins(parents, branch_of_root(parents, lengths)):
         whole, sister = (second, first) if is_whole[second] else (first, second)
         joined = False
         if is_whole[whole]:
-            leaf = sister
-            while leaf >= 0:
-                own = whole
-                while own >= 0:
-                    sums[groups[leaf]] += matrix[leaf, own]
-                    counts[groups[leaf]] += 1
-                    own = following[own]
-                leaf = following[leaf]
-            nearest, least, leaf = -1, np.inf, sister
-            while leaf >= 0:
-                group, leaf = groups[leaf], following[leaf]
-                if counts[group] and sums[group] / counts[group] < least:
-                    nearest, least = group, sums[group] / counts[group]
-                sums[group] = counts[group] = 0
-            joining = groups[whole]
-            span = max(_span(clades, apart, nearest), _span(clades, apart, joining))
-            is_duplication = overlap(clades.genomes, nearest, joining) > TOLERATED_OVERLAP
-            is_far = least > QUICKEST_RATE * widest + FOREIGN_DISTANCE
-            joined = not (is_far or (is_duplication and span >= FULL_SPAN * widest))
-            if joined:
-                _merge(clades, apart, nearest, joining)
-                own = whole
-                while own >= 0:
-                    groups[own], own = nearest, following[own]
+            own = _leaves(following, whole, room)
+            sisters = _leaves(following, sister, room[len(own) :])
+            nearest, distance = _nearest_group(matrix, groups, own, sisters, tallies)
+            is_far = distance > QUICKEST_RATE * widest + FOREIGN_DISTANCE
+            if not (is_far or _is_old_duplication(clades, apart, widest, nearest, groups[whole])):
+                joined = True
+                _merge(clades, apart, nearest, groups[whole])
+                for leaf in own:
+                    groups[leaf] = nearest
         is_whole[first] = joined and is_whole[sister]
         following[last[first]], last[first] = second, last[second]
     return groups

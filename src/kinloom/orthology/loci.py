@@ -1,10 +1,12 @@
 """Telling the copies of a gene apart by the genes that lie around them."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from kinloom.kernels.jit import inline, kernel
+from kinloom.kernels.radix import bucket_order
 
 REACH = 5  # genes on each side; the nth counts 1/n
 SEQUENCE_WEIGHT = 0.5  # of an identical protein, and again of a near-identical one
@@ -35,16 +37,21 @@ class Positions:
         return np.where(inside, around, -1)
 
 
+class _Profiles(NamedTuple):
+    """For each trait, a linked list of the loci that have it, and its summed weight there."""
+
+    heads: np.ndarray  # by trait: its first entry, or -1
+    following: np.ndarray  # by entry, as are the next two
+    loci: np.ndarray
+    weights: np.ndarray
+    sizes: np.ndarray  # by locus: its genes
+
+
 @inline
-def _agreements(
-    traits: np.ndarray,
-    profiles: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
-    sizes: np.ndarray,
-    scores: np.ndarray,
-) -> None:
+def _agreements(profiles: _Profiles, traits: np.ndarray, locus_count: int) -> np.ndarray:
     """With each locus: the share of a gene's traits, by weight, that its genes have too."""
-    heads, following, loci, weights = profiles
-    total = 0.0
+    heads, following, loci, weights, sizes = profiles
+    scores, total = np.zeros(locus_count), 0.0
     for at, trait in enumerate(traits):
         total += _WEIGHTS[at] * (trait != _NO_TRAIT)
     for at, trait in enumerate(traits):
@@ -52,50 +59,66 @@ def _agreements(
         while entry >= 0:
             scores[loci[entry]] += min(_WEIGHTS[at], weights[entry] / sizes[loci[entry]]) / total
             entry = following[entry]
+    return scores
+
+
+@inline
+def _enter(profiles: _Profiles, traits: np.ndarray, locus: int, entries: int) -> int:
+    """Add a gene to the locus. Returns how many `entries` are in use afterwards."""
+    heads, following, loci, weights, sizes = profiles
+    for at, trait in enumerate(traits):
+        if trait != _NO_TRAIT:
+            entry = heads[trait]
+            while entry >= 0 and loci[entry] != locus:
+                entry = following[entry]
+            if entry < 0:
+                entry, entries = entries, entries + 1
+                loci[entry], following[entry], heads[trait] = locus, heads[trait], entry
+            weights[entry] += _WEIGHTS[at]
+    sizes[locus] += 1
+    return entries
+
+
+@inline
+def _match(profiles: _Profiles, traits: np.ndarray, locus_count: int, found: np.ndarray) -> None:
+    """Give one genome's rivals different loci, the best agreement first. Some may get none."""
+    offers, costs = [], []
+    for gene in range(len(traits)):
+        for locus, score in enumerate(_agreements(profiles, traits[gene], locus_count)):
+            if score >= LEAST_AGREEMENT:
+                offers.append(gene * locus_count + locus)
+                costs.append(-score)
+    is_taken = np.full(locus_count, False)
+    for offer in np.argsort(np.array(costs), kind="mergesort"):
+        gene, locus = divmod(offers[offer], locus_count)
+        if found[gene] < 0 and not is_taken[locus]:
+            found[gene], is_taken[locus] = locus, True
 
 
 @kernel
 def _assign(
     genomes: np.ndarray, traits: np.ndarray, is_rival: np.ndarray, heads: np.ndarray
 ) -> np.ndarray:
-    """The loci of one family's genes, which come genome by genome, with those that are no rivals
-    last. Rivals of one genome take different loci, the best agreement first."""
-    found, sizes = np.full(len(genomes), -1), np.zeros(len(genomes))
-    # For each trait, a linked list of the loci that have it, and its summed weight there.
+    """The loci of one family's genes. Rivals come first, genome by genome.
+
+    `heads` is scratch, with -1 for each trait before and after.
+    """
     following, loci = np.empty(traits.size, np.int64), np.empty(traits.size, np.int64)
-    weights = np.zeros(traits.size)
+    profiles = _Profiles(heads, following, loci, np.zeros(traits.size), np.zeros(len(genomes)))
+    found = np.full(len(genomes), -1)
     locus_count = entries = start = 0
-    while start < len(genomes):
+    while start < len(genomes) and is_rival[start]:
         stop = start + 1
         while stop < len(genomes) and genomes[stop] == genomes[start] and is_rival[stop]:
             stop += 1
-        known, scores = locus_count, np.zeros((stop - start, locus_count))
-        for gene in range(start, stop):
-            profiles = heads, following, loci, weights
-            _agreements(traits[gene], profiles, sizes, scores[gene - start])
-        flat, is_taken = scores.ravel(), np.full(known, False)
-        offers = np.flatnonzero(flat >= (LEAST_AGREEMENT if is_rival[start] else 0))
-        for offer in offers[np.argsort(-flat[offers], kind="mergesort")]:
-            gene, locus = start + offer // known, offer % known
-            if found[gene] < 0 and not is_taken[locus]:
-                found[gene], is_taken[locus] = locus, True
+        _match(profiles, traits[start:stop], locus_count, found[start:stop])
         for gene in range(start, stop):
             if found[gene] < 0:
                 found[gene], locus_count = locus_count, locus_count + 1
-            elif not is_rival[gene]:
-                continue
-            sizes[found[gene]] += 1
-            for at, trait in enumerate(traits[gene]):
-                if trait != _NO_TRAIT:
-                    entry = heads[trait]
-                    while entry >= 0 and loci[entry] != found[gene]:
-                        entry = following[entry]
-                    if entry < 0:
-                        entry, entries = entries, entries + 1
-                        loci[entry], following[entry] = found[gene], heads[trait]
-                        heads[trait] = entry
-                    weights[entry] += _WEIGHTS[at]
+            entries = _enter(profiles, traits[gene], found[gene], entries)
         start = stop
+    for gene in range(start, len(genomes)):
+        found[gene] = _agreements(profiles, traits[gene], locus_count).argmax()
     for trait in traits.ravel():
         heads[trait] = -1
     return found
@@ -103,16 +126,17 @@ def _assign(
 
 def _rejoin_moved(loci: np.ndarray, genomes: np.ndarray, genome_count: int) -> np.ndarray:
     """A gene that most genomes have in one place is the same gene where others have it instead."""
-    sizes = np.bincount(loci)
-    main = int(sizes.argmax())
+    targets = np.arange(loci.max() + 1)
+    order, offsets = bucket_order(loci, len(targets))
+    main, *others = np.argsort(-np.diff(offsets), kind="stable")
     has_main = np.zeros(genome_count, bool)
     has_main[genomes[loci == main]] = True
     if 2 * has_main.sum() > genome_count:
-        for locus in np.argsort(-sizes, kind="stable")[1:]:
-            if not has_main[carrying := genomes[loci == locus]].any():
-                has_main[carrying] = True
-                loci[loci == locus] = main
-    return loci
+        for locus in others:
+            carrying = genomes[order[offsets[locus] : offsets[locus + 1]]]
+            if not has_main[carrying].any():
+                has_main[carrying], targets[locus] = True, main
+    return targets[loci]
 
 
 def split_by_neighbourhood(
