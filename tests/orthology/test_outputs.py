@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 import random
 from pathlib import Path
 
@@ -189,12 +190,32 @@ def test_group():
     assert "d_alone" in ask("group", "d_alone")
     with pytest.raises(UsageError, match="no group or gene `nothing`"):
         ask("group", "nothing")
+    with pytest.raises(UsageError, match="no group or gene"):
+        ask("group", os.fsdecode(b"\xff"))
+    with pytest.raises(UsageError, match="`all` has no genome `e`"):
+        ask("group", "d_alone", "--genome", "e")
 
 
 def test_orthologues():
     assert rows(ask("orthologues", "c", "a"))[:2] == [
         ["Orthogroup", "c", "a"],
         ["OG0000000", "c_three", "a_copy, a_three"],
+    ]
+
+
+def test_orthologues_with_many_copies_and_without_a_hit(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rng = random.Random(6)
+    mobile = "".join(rng.choices(AMINO_ACIDS, k=100))
+    copies = {name: sorted(f"{name}{number}" for number in range(3000)) for name in "ab"}
+    genomes = {
+        name: dict.fromkeys(ids, mutate(rng, mobile, 0.05)) | {f"{name}_leader": "MKRISTTW"}
+        for name, ids in copies.items()
+    }
+    work_out(from_proteins(genomes))
+    assert rows(ask("orthologues", "a", "b"))[1:] == [
+        ["OG0000000", *map(", ".join, copies.values())],
+        ["OG0000001", "a_leader", "b_leader"],
     ]
 
 

@@ -9,8 +9,7 @@ import typer
 
 from kinloom.cli.options import ConfigFiles
 from kinloom.collection import DEFAULT_CONFIG
-from kinloom.collection.problems import suggest
-from kinloom.errors import DataError, UsageError
+from kinloom.errors import UsageError
 from kinloom.tables import write_table
 
 if TYPE_CHECKING:
@@ -105,13 +104,8 @@ def orthologues(
     if first == second:
         raise UsageError(f"both genomes are `{first}`. Name two that differ.")
     _, groups = _open(configfile, subset)
-    for name in (first, second):
-        if name not in groups.subject.request.genomes:
-            raise UsageError(f"`{subset}` has no genome `{name}`.{suggest(name, groups.names)}")
-        if name not in groups.names:
-            raise DataError(f"{name} is rejected, so it has no genes. See results/genomes.tsv.")
-    rows = pair.orthologues(groups, groups.names.index(first), groups.names.index(second))
-    write_table(sys.stdout.buffer, ["Orthogroup", first, second], list(rows))
+    rows = pair.orthologues(groups, groups.genome(first), groups.genome(second))
+    write_table(sys.stdout.buffer, ["Orthogroup", first, second], rows)
 
 
 def alignments(

@@ -63,15 +63,7 @@ def contrast(
         genes = genes[firsts[order]]
         examples = groups.read_some(genes, "gene_id", "protein").to_pylist()
         for group, gene, example in zip(found[order], genes, examples, strict=True):
-            yield [
-                *(
-                    groups.labels[group],
-                    name,
-                    has[group],
-                    sizes[own],
-                    others[group],
-                    sizes[1 - own],
-                ),
-                *(groups.gene_names[group], groups.products[group]),
-                *(groups.names[groups.genome_of_gene[gene]], *example.values()),
-            ]
+            tally = has[group], sizes[own], others[group], sizes[1 - own]
+            described = groups.gene_names[group], groups.products[group]
+            genome = groups.names[groups.genome_of_gene[gene]]
+            yield [groups.labels[group], name, *tally, *described, genome, *example.values()]

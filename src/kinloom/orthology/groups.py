@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kinloom.errors import DataError
+from kinloom.collection.problems import suggest
+from kinloom.errors import DataError, UsageError
 from kinloom.homology.layout import Layout
 from kinloom.kernels.radix import offsets_of, ragged_indices
 from kinloom.orthology.genes import as_numbers, read_columns
@@ -49,6 +50,15 @@ class Orthogroups:
                 f"every genome of `{request.subset}` is rejected. See results/genomes.tsv."
             )
         return cls(subject, subject.stored())
+
+    def genome(self, name: str) -> int:
+        request = self.subject.request
+        if name not in request.genomes:
+            hint = suggest(name, self.names)
+            raise UsageError(f"`{request.subset}` has no genome `{name}`.{hint}")
+        if name not in self.names:
+            raise DataError(f"{name} is rejected, so it has no genes. See results/genomes.tsv.")
+        return self.names.index(name)
 
     def read(self, *columns: str) -> pa.Table:
         """These columns of every gene."""

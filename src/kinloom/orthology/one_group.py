@@ -1,5 +1,6 @@
 """One group's genes, sequences and hits."""
 
+import os
 import re
 from collections.abc import Iterator
 
@@ -7,14 +8,11 @@ import numpy as np
 import pyarrow.compute as pc
 
 from kinloom.errors import UsageError
-from kinloom.homology.catalogue import Catalogue
-from kinloom.homology.pairs import evalue_scale
-from kinloom.homology.segments import Segments
+from kinloom.orthology.gene_hits import hits_among
 from kinloom.orthology.genome_sets import strongest_joins
 from kinloom.orthology.groups import Orthogroups
 from kinloom.orthology.labels import label_text
 from kinloom.orthology.members import Carriers
-from kinloom.search.hits import concatenate, pack, take
 from kinloom.search.tabular import format_bitscore, format_evalue
 
 GENE_COLUMNS = (
@@ -53,11 +51,12 @@ def find_group(groups: Orthogroups, identifier: str, genome: str | None) -> int:
     """By its label, or by the ID of one of its genes."""
     if identifier in groups.labels and not genome:
         return groups.labels.index(identifier)
-    genes = np.flatnonzero(pc.equal(groups.read("gene_id")["gene_id"], identifier).to_numpy())
+    ids = groups.read("gene_id")["gene_id"].cast("binary")  # an argument need not be UTF-8
+    genes = np.flatnonzero(pc.equal(ids, os.fsencode(identifier)).to_numpy())
+    if genome:
+        genes = genes[groups.genome_of_gene[genes] == groups.genome(genome)]
     found = {
-        name: int(groups.group_of_gene[gene])
-        for gene in genes
-        if genome in (None, name := groups.names[groups.genome_of_gene[gene]])
+        groups.names[groups.genome_of_gene[gene]]: int(groups.group_of_gene[gene]) for gene in genes
     }
     if len(set(found.values())) > 1:
         raise UsageError(
@@ -94,33 +93,11 @@ class Group:
 
         Unless `every`, only the strongest that connect them. Identical proteins follow.
         """
-        groups, manifest = self._groups, self._groups.subject.manifest
-        catalogue = Catalogue(manifest)
-        sequences, scales = np.empty(len(self._genes), np.int64), np.empty(len(self._genes))
-        for genome in np.unique(self._genomes):
-            table, own = catalogue.genome(groups.keys[genome]), self._genomes == genome
-            sequences[own] = table["sequence"].to_numpy()[self._genes[own] - groups.starts[genome]]
-            scales[own] = evalue_scale(table)
-        first, least_scale = (
-            np.full(manifest.protein_count, -1),
-            np.full(manifest.protein_count, np.inf),
-        )
-        first[sequences[::-1]] = np.arange(len(sequences))[::-1]
-        np.minimum.at(least_scale, sequences, scales)
-
-        files, wanted = Segments(manifest.homology), first >= 0
-        hits = concatenate(files.read_hits(segment, wanted, wanted) for segment in manifest.hits)
-        hits["evalue"] *= least_scale[hits["target"]]
-        hits |= {end: first[hits[end]] for end in ("query", "target")}
-        passing = hits["evalue"] <= groups.subject.request.search.evalue
-        hits = take(hits, passing & (hits["query"] != hits["target"]))
-        hits = take(hits, np.lexsort((hits["target"], hits["query"], -hits["bitscore"])))
-        ends = hits["query"], hits["target"]
-        rows = np.sort(np.unique(pack(np.minimum(*ends), np.maximum(*ends)), return_index=True)[1])
+        hits, proteins = hits_among(self._groups, self._genes)
+        ends, rows = (hits["query"], hits["target"]), np.arange(len(hits["query"]))
         if not every:
-            carriers = Carriers.of(np.arange(len(sequences)), self._genomes, len(groups.names))
-            best = ends[0][rows], ends[1][rows]
-            rows = rows[strongest_joins(carriers, best, hits["bitscore"][rows], 1)]
+            carriers = Carriers.of(np.arange(len(proteins)), self._genomes, len(self._groups.names))
+            rows = strongest_joins(carriers, ends, hits["bitscore"], tolerated=1)
 
         def named(*genes: int) -> list[object]:
             return [self.genes[gene][key] for gene in genes for key in ("genome", "gene_id")]
@@ -129,6 +106,6 @@ class Group:
             scores = format_evalue(hits["evalue"][row]), format_bitscore(hits["bitscore"][row])
             aligned = f"{hits['identity'][row]:.3f}", hits["length"][row]
             yield [*named(ends[0][row], ends[1][row]), *aligned, *scores]
-        for gene, twin in enumerate(first[sequences].tolist()):
+        for gene, twin in enumerate(proteins.tolist()):
             if twin != gene:
                 yield [*named(twin, gene), "identical", self.genes[gene]["length"], "", ""]

@@ -1,63 +1,74 @@
-"""The orthologues of two genomes, within a subset's groups."""
+"""The orthologues of two genomes, within a subset's groups.
 
+The genes of one group that have the same protein are one allele, however many they are.
+"""
+
+import math
 from collections import defaultdict
-from collections.abc import Iterator
 
 import numpy as np
 
-from kinloom.homology.pairs import read_pair
+from kinloom.orthology.gene_hits import hits_among
 from kinloom.orthology.groups import Orthogroups
+from kinloom.search.hits import Copies, pack
 
-Scores = dict[int, dict[int, float]]
-
-
-def _scores(groups: Orthogroups, query: int, target: int) -> tuple[Scores, list[str]]:
-    """The bit scores of the hits that stay inside a group, and the query genome's gene IDs."""
-    subject = groups.subject
-    keys, evalue = (groups.keys[query], groups.keys[target]), subject.request.search.evalue
-    pair = read_pair(subject.manifest.homology, *keys, evalue)
-    ends, bits = (pair.hits["query"], pair.hits["target"]), pair.hits["bitscore"]
-    own, other = (
-        groups.group_of_gene[groups.starts[genome] + end]
-        for genome, end in zip((query, target), ends, strict=True)
-    )
-    rows = np.flatnonzero(own == other)
-    rows = rows[np.argsort(bits[rows], kind="stable")]  # so that a pair's best alignment stays
-    scores: Scores = defaultdict(dict)
-    for gene, partner, score in zip(
-        *(column[rows].tolist() for column in (*ends, bits)), strict=True
-    ):
-        scores[gene][partner] = score
-    return scores, pair.query_ids
+Scores = list[dict[int, float]]  # for each allele, its bit scores with those of its group
+Side = dict[int, list[str]]  # one genome's gene IDs, by allele
 
 
-def _best(scores: dict[int, float]) -> int | None:
-    return max(sorted(scores), key=scores.__getitem__, default=None)
+def _alleles(groups: Orthogroups, genes: np.ndarray) -> tuple[np.ndarray, Scores]:
+    """Each gene's allele. Nothing is as close as the same one, even if too short to have a hit."""
+    hits, proteins = hits_among(groups, genes)
+    alleles, of_gene = np.unique(pack(groups.group_of_gene[genes], proteins), return_inverse=True)
+    hits = Copies(alleles & 0xFFFFFFFF).expand(hits, "query")
+    wanted = pack(alleles[hits["query"]] >> 32, hits["target"])
+    targets = np.searchsorted(alleles, wanted) % len(alleles)
+    inside = alleles[targets] == wanted
+    scores = [{allele: math.inf} for allele in range(len(alleles))]
+    columns = (column[inside].tolist() for column in (hits["query"], targets, hits["bitscore"]))
+    for query, target, bits in zip(*columns, strict=True):
+        scores[query][target] = scores[target][query] = bits
+    return of_gene, scores
 
 
-def orthologues(groups: Orthogroups, one: int, other: int) -> Iterator[tuple[str, str, str]]:
+def _reciprocal_best(scores: Scores, first: Side, second: Side) -> list[tuple[int, int]]:
+    """The strongest first."""
+
+    def best(allele: int, side: Side) -> int | None:
+        partners = sorted(partner for partner in scores[allele] if partner in side)
+        return max(partners, key=scores[allele].__getitem__, default=None)
+
+    pairs = [
+        (allele, partner)
+        for allele in sorted(first)
+        if (partner := best(allele, second)) is not None and best(partner, first) == allele
+    ]
+    return sorted(pairs, key=lambda pair: -scores[pair[0]][pair[1]])
+
+
+def orthologues(groups: Orthogroups, one: int, other: int) -> list[tuple[str, ...]]:
     """A row for each reciprocal best hit, with the copies made since the two genomes parted.
 
     Those are the genes that are at least as close to their own genome's end of the hit as its two
     ends are to each other (Remm, Storm and Sonnhammer, 2001). No gene is in two rows.
     """
-    forth, back = _scores(groups, one, other)[0], _scores(groups, other, one)[0]
-    within, ids = zip(*(_scores(groups, genome, genome) for genome in (one, other)), strict=True)
-    seeds = [
-        (-forth[gene][partner], gene, partner)
-        for gene in forth
-        if (partner := _best(forth[gene])) is not None and _best(back[partner]) == gene
-    ]
-    taken: tuple[set[int], set[int]] = set(), set()
-    rows = []
-    for weakness, *ends in sorted(seeds):
-        if ends[0] not in taken[0] and ends[1] not in taken[1]:
-            cells = []
-            for side, end in enumerate(ends):
-                close = {gene for gene, bits in within[side][end].items() if bits >= -weakness}
-                genes = (close | {end}) - taken[side]
-                taken[side].update(genes)
-                cells.append(", ".join(sorted(ids[side][gene] for gene in genes)))
-            label = groups.labels[groups.group_of_gene[groups.starts[one] + ends[0]]]
-            rows.append((label, cells[0], cells[1]))
-    yield from sorted(rows)
+    genes = np.flatnonzero(np.isin(groups.genome_of_gene, (one, other)))
+    alleles, scores = _alleles(groups, genes)
+    ids = groups.read_some(genes, "gene_id")["gene_id"].to_pylist()
+    unplaced: tuple[Side, Side] = defaultdict(list), defaultdict(list)
+    labels = {}
+    for gene, allele, gene_id in zip(genes.tolist(), alleles.tolist(), ids, strict=True):
+        unplaced[int(groups.genome_of_gene[gene] == other)][allele].append(gene_id)
+        labels[allele] = groups.labels[groups.group_of_gene[gene]]
+
+    def take_copies(side: Side, end: int, least: float) -> str:
+        close = (allele for allele, bits in scores[end].items() if bits >= least)
+        return ", ".join(sorted(gene_id for allele in close for gene_id in side.pop(allele, ())))
+
+    rows: list[tuple[str, ...]] = []
+    for own, partner in _reciprocal_best(scores, *unplaced):
+        if own in unplaced[0] and partner in unplaced[1]:
+            bits = scores[own][partner]
+            cells = take_copies(unplaced[0], own, bits), take_copies(unplaced[1], partner, bits)
+            rows.append((labels[own], *cells))
+    return sorted(rows)
