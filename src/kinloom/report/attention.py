@@ -14,7 +14,7 @@ LEAST_TO_COMPARE = 4  # genomes; among fewer, none is the odd one out
 TIMES_THE_USUAL = 3
 LEAST_EXTRA_DISTANCE = 3  # percentage points
 MOST_OUTLIERS = 0.2  # of a subset; more are a second population
-RELATIVE_IDENTITY = 95
+RELATIVE_IDENTITY = 90
 GENE_COUNT_TOLERANCE = 0.2
 LEAST_LACKING, LEAST_LACKING_SHARE = 5, 0.05
 
@@ -29,7 +29,9 @@ class Finding:
 
     @property
     def sentence(self) -> str:
-        return self.text + (f" Likewise in {listed(self.also_in)}." if self.also_in else "")
+        subsets = "subsets" if len(self.also_in) > 1 else "subset"
+        also = f" Likewise in the {subsets} {listed(self.also_in)}."
+        return self.text + (also if self.also_in else "")
 
 
 def _distant(subset: Subset) -> Iterator[Sign]:
@@ -45,7 +47,7 @@ def _distant(subset: Subset) -> Iterator[Sign]:
             else "It has no hit in most genomes"
         )
         text = (
-            f"{own} of {subset.name}, where {100 - usual:.1f}% is usual. Unless it is meant as an "
+            f"{own} of {subset.title}, where {100 - usual:.1f}% is usual. Unless it is meant as an "
             "outgroup, check that it is the organism you expect."
         )
         yield at, "Outlier", text
@@ -80,7 +82,7 @@ def _shrinking_core(subset: Subset) -> Iterator[Sign]:
     )
     for at in np.flatnonzero(lacking > least).tolist():
         others = "all" if lacking[at] == alone[at] else "nearly all"
-        text = f"It lacks {lacking[at]:,} groups that {others} other genomes of {subset.name} have."
+        text = f"It lacks {lacking[at]:,} groups that {others} others in {subset.title} have."
         if alone[at]:
             text += f" Without it the strict core would be {strict + alone[at]:,}, not {strict:,}."
         yield at, "Shrinks the core", text

@@ -106,6 +106,7 @@ class Subset:
 
     def __init__(self, name: str) -> None:
         self.name, self._folder = name, ORTHOLOGY / name
+        self.title = "the collection" if name == "all" else f"the subset {name}"
         with _reading(self._folder / "summary.json") as path:
             self.summary: dict[str, Any] = json.loads(path.read_bytes())
             self.size = len(self.summary["genomes"])

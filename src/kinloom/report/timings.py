@@ -87,10 +87,10 @@ def _search(run: dict[str, Any]) -> dict[str, Any]:
         ),
         "workers": [
             {
-                "name": f"{worker['node']}, rank {worker['rank']}",
+                "name": f"worker {number} ({worker['node']}, rank {worker['rank']})",
                 "spans": _joined(worker["timeline"], least),
             }
-            for worker in workers
+            for number, worker in enumerate(workers, 1)
         ],
     }
 

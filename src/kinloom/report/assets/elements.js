@@ -18,7 +18,12 @@ const percent = (share) => `${(100 * share).toFixed(1)}%`;
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 function bases(count) {
-  const [unit, size] = [["Gb", 1e9], ["Mb", 1e6], ["kb", 1e3]].find((each) => count >= each[1]) ?? [];
+  const [unit, size] =
+    [
+      ["Gb", 1e9],
+      ["Mb", 1e6],
+      ["kb", 1e3],
+    ].find((each) => count >= each[1]) ?? [];
   return unit ? `${(count / size).toFixed(count < 10 * size ? 2 : 1)} ${unit}` : `${count} bp`;
 }
 

@@ -3,7 +3,8 @@
 const LEVELS = ["rejected", "check", "ok"];
 
 function genomeColumns(genomes) {
-  const skipped = (genome) => Object.entries(genome.skipped).map(([why, count]) => `${why}: ${count}`);
+  const skipped = (genome) =>
+    Object.entries(genome.skipped).map(([why, count]) => `${why}: ${count}`);
   const columns = [
     textColumn("Genome", (genome) => genome.name, { show: (name) => element("b", {}, name) }),
     textColumn("Status", (genome) => LEVELS.indexOf(genome.level), {
@@ -13,14 +14,23 @@ function genomeColumns(genomes) {
     numberColumn("Genes", (genome) => genome.genes),
     numberColumn("Skipped", (genome) => genome.skipped && sum(Object.values(genome.skipped)), {
       hint: "Genes that were left out. Point at a number for the reasons.",
-      show: (count, genome) => element("span", { title: skipped(genome).join("\n") }, number(count)),
+      show: (count, genome) =>
+        element("span", { title: skipped(genome).join("\n") }, number(count)),
     }),
     numberColumn("Length", (genome) => genome.length, { show: bases }),
     numberColumn("Contigs", (genome) => genome.contig_count),
-    numberColumn("N50", (genome) => genome.n50, { show: bases, hint: "Half the genome is in contigs at least this long." }),
+    numberColumn("N50", (genome) => genome.n50, {
+      show: bases,
+      hint: "Half the genome is in contigs at least this long.",
+    }),
     numberColumn("GC", (genome) => genome.gc, { show: percent }),
-    numberColumn("Coding", (genome) => genome.coding_density, { show: percent, hint: "The share of bases in genes." }),
-    numberColumn("Code", (genome) => genome.genetic_code, { hint: "The genetic code of most genes." }),
+    numberColumn("Coding", (genome) => genome.coding_density, {
+      show: percent,
+      hint: "The share of bases in genes.",
+    }),
+    numberColumn("Code", (genome) => genome.genetic_code, {
+      hint: "The genetic code of most genes.",
+    }),
   ];
   return columns.filter((column) => genomes.some((genome) => column.value(genome) != null));
 }
@@ -36,28 +46,48 @@ function assemblyColumns() {
     }),
     figure("k", "k"),
     figure("k-mer depth", "kmer_depth"),
-    figure("Expected", "estimated_genome_size", { show: bases, hint: "The genome's size, by the k-mer spectrum." }),
+    figure("Expected", "estimated_genome_size", {
+      show: bases,
+      hint: "The genome's size, by the k-mer spectrum.",
+    }),
     numberColumn("Assembled", (genome) => genome.length, { show: bases }),
     figure("Scaffolds", "scaffolds"),
     figure("Scaffold N50", "scaffold_n50", { show: bases }),
-    figure("Placed", "placed", { show: percent, hint: "The share of the reads used that lie in the assembly graph." }),
+    figure("Placed", "placed", {
+      show: percent,
+      hint: "The share of the reads used that lie in the assembly graph.",
+    }),
   ];
 }
 
 function plotSizes(target, genomes, picked, pick) {
-  const shown = genomes.toSorted((a, b) => (a === picked) - (b === picked) || (a.level !== "ok") - (b.level !== "ok"));
+  const shown = genomes.toSorted(
+    (a, b) => (a === picked) - (b === picked) || (a.level !== "ok") - (b.level !== "ok"),
+  );
   const marker = {
     size: shown.map((genome) => (genome === picked ? 14 : 8)),
     color: shown.map((genome) => colour(genome.level === "ok" ? "accent" : "shell")),
-    line: { width: shown.map((genome) => (genome === picked ? 2.5 : 0.5)), color: shown.map((genome) => (genome === picked ? colour("ink") : "white")) },
+    line: {
+      width: shown.map((genome) => (genome === picked ? 2.5 : 0.5)),
+      color: shown.map((genome) => (genome === picked ? colour("ink") : "white")),
+    },
     opacity: 0.8,
   };
-  const trace = { mode: "markers", x: shown.map((one) => one.length / 1e6), y: shown.map((one) => one.genes), marker };
+  const trace = {
+    mode: "markers",
+    x: shown.map((one) => one.length / 1e6),
+    y: shown.map((one) => one.genes),
+    marker,
+  };
   const layout = { xaxis: axis("Length (Mb)"), yaxis: axis("Genes", { tickformat: "," }) };
   return plot(target, [trace], layout, {
     describe: ({ pointNumber }) => {
       const { name, genes, length, level } = shown[pointNumber];
-      return [name, `${counted(genes, "gene")} in ${bases(length)}`, level !== "ok" && "Needs attention"];
+      return [
+        name,
+        `${counted(genes, "gene")} in ${bases(length)}`,
+        level !== "ok" && "Needs attention",
+      ];
     },
     onClick: ({ pointNumber }) => pick(shown[pointNumber]),
   });
@@ -71,7 +101,16 @@ function plotCurves(target, genomes, picked, pick, { curveOf, shape, layout, des
   const { owners, ...points } = joinedCurves(rest.map(curveOf));
   const opacity = Math.max(0.08, Math.min(0.45, 2 / Math.sqrt(rest.length)));
   const traces = [
-    { ...points, mode: "lines", showlegend: false, line: { shape, width: 1, color: `rgba(${isPicking ? "92,107,120" : "20,103,143"},${opacity})` } },
+    {
+      ...points,
+      mode: "lines",
+      showlegend: false,
+      line: {
+        shape,
+        width: 1,
+        color: `rgba(${isPicking ? "92,107,120" : "20,103,143"},${opacity})`,
+      },
+    },
     ...named.map((genome, at) => ({
       ...curveOf(genome),
       mode: "lines",
@@ -79,11 +118,17 @@ function plotCurves(target, genomes, picked, pick, { curveOf, shape, layout, des
       line: { shape, width: 2.5, color: SERIES[at] },
     })),
   ];
-  const ownerOf = ({ curveNumber, pointNumber }) => (curveNumber ? named[curveNumber - 1] : rest[owners[pointNumber]]);
-  return plot(target, traces, { showlegend: true, ...layout }, {
-    describe: (point) => [ownerOf(point).name, describe(point)],
-    onClick: (point) => pick(ownerOf(point)),
-  });
+  const ownerOf = ({ curveNumber, pointNumber }) =>
+    curveNumber ? named[curveNumber - 1] : rest[owners[pointNumber]];
+  return plot(
+    target,
+    traces,
+    { showlegend: true, ...layout },
+    {
+      describe: (point) => [ownerOf(point).name, describe(point)],
+      onClick: (point) => pick(ownerOf(point)),
+    },
+  );
 }
 
 const contigFigure = () => ({
@@ -103,7 +148,16 @@ function spectrumFigure(genomes, picked) {
     ? `The ${k}-mers of ${only.name} peak at a depth of ${depth}` +
       (least > 1 ? `; those seen fewer than ${least} times (shaded) were dropped as errors.` : ".")
     : "Pick a genome to see its error cut-off.";
-  const dropped = { type: "rect", yref: "paper", x0: 0, x1: least - 0.5, y0: 0, y1: 1, fillcolor: "#b3261e18", line: { width: 0 } };
+  const dropped = {
+    type: "rect",
+    yref: "paper",
+    x0: 0,
+    x1: least - 0.5,
+    y0: 0,
+    y1: 1,
+    fillcolor: "#b3261e18",
+    line: { width: 0 },
+  };
   return {
     curveOf: (genome) => genome.assembly.spectrum,
     shape: "linear",
@@ -121,9 +175,18 @@ function showGenomes(genomes) {
   const assembled = genomes.filter((genome) => genome.assembly);
   find("#genomes .pair").hidden = !sequenced.length;
   find("#assemblies").hidden = !assembled.length;
-  const shared = { hint: "Find a genome", text: (genome) => `${genome.name} ${genome.input} ${genome.level}`, onPick: pick };
+  const shared = {
+    hint: "Find a genome",
+    text: (genome) => `${genome.name} ${genome.input} ${genome.level}`,
+    onPick: pick,
+  };
   const tables = [
-    new Table(find("#genome-table"), { ...shared, rows: genomes, columns: genomeColumns(genomes), sortedBy: 1 }),
+    new Table(find("#genome-table"), {
+      ...shared,
+      rows: genomes,
+      columns: genomeColumns(genomes),
+      sortedBy: 1,
+    }),
     new Table(find("#assembly-table"), { ...shared, rows: assembled, columns: assemblyColumns() }),
   ];
 
@@ -132,10 +195,14 @@ function showGenomes(genomes) {
     markInTrees(picked?.name);
     if (sequenced.length) {
       whenInView("#sizes", (target) => plotSizes(target, sequenced, picked, pick));
-      whenInView("#contigs", (target) => plotCurves(target, sequenced, picked, pick, contigFigure()));
+      whenInView("#contigs", (target) =>
+        plotCurves(target, sequenced, picked, pick, contigFigure()),
+      );
     }
     if (assembled.length) {
-      whenInView("#spectra", (target) => plotCurves(target, assembled, picked, pick, spectrumFigure(assembled, picked)));
+      whenInView("#spectra", (target) =>
+        plotCurves(target, assembled, picked, pick, spectrumFigure(assembled, picked)),
+      );
     }
   }
 

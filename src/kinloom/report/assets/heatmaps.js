@@ -16,7 +16,14 @@ function treeTraces({ parents, depths, rows }) {
     .map((tip) => ({ x: [depths[tip], deepest], y: [rows[tip], rows[tip]] }));
   const lines = (curves, line) => {
     const { x, y } = joinedCurves(curves);
-    return { x, y, line: { simplify: false, ...line }, mode: "lines", xaxis: "x2", hoverinfo: "skip" };
+    return {
+      x,
+      y,
+      line: { simplify: false, ...line },
+      mode: "lines",
+      xaxis: "x2",
+      hoverinfo: "skip",
+    };
   };
   return [
     lines(leaders.length <= MOST_NAMED_ROWS ? leaders : [], { width: 1, color: colour("line") }),
@@ -43,8 +50,10 @@ function markInTrees(name) {
 function nameTicks(names, [first, end]) {
   const rows = range(end - first).map((at) => first + at);
   const tickvals = rows.filter((at) => rows.length <= MOST_NAMED_ROWS || names[at] === marked);
-  const short = (name) => literal(name.length > 28 ? `${name.slice(0, 13)}…${name.slice(-13)}` : name);
-  const label = (name) => (name === marked ? `<b style="color:${colour("check")}">${short(name)}</b>` : short(name));
+  const short = (name) =>
+    literal(name.length > 28 ? `${name.slice(0, 13)}…${name.slice(-13)}` : name);
+  const label = (name) =>
+    name === marked ? `<b style="color:${colour("check")}">${short(name)}</b>` : short(name);
   return { tickvals, ticktext: tickvals.map((at) => label(names[at])) };
 }
 
@@ -68,7 +77,10 @@ function plotBesideTree(target, tree, allColumns, figureOf, handlers) {
   function draw(columns, rows) {
     redraws.set(target, () => draw(columns, rows));
     const { trace, xaxis, layout } = figureOf(columns, inView(rows, tree.tips.length));
-    const whole = ([first, last]) => ({ minallowed: Math.min(first, last), maxallowed: Math.max(first, last) });
+    const whole = ([first, last]) => ({
+      minallowed: Math.min(first, last),
+      maxallowed: Math.max(first, last),
+    });
     const axes = {
       xaxis: { ...xaxis, domain: [TREE_WIDTH + 0.005, 1], ...whole(allColumns) },
       yaxis: namedAxis(tree.tips, [...rows], { side: "right", ...whole(allRows) }),
@@ -99,8 +111,11 @@ const heightFor = (rows) => Math.max(160, Math.min(720, 20 * rows));
 
 function plotIdentity(target, { tree, identity }) {
   const names = tree.tips;
-  const between = (a, b) => (a === b ? 100_000 : a > b ? identity[(a * (a - 1)) / 2 + b] : between(b, a));
-  const z = names.map((_, row) => Float32Array.from(names, (_, at) => (between(row, at) < 0 ? NaN : between(row, at) / 1000)));
+  const between = (a, b) =>
+    a === b ? 100_000 : a > b ? identity[(a * (a - 1)) / 2 + b] : between(b, a);
+  const z = names.map((_, row) =>
+    Float32Array.from(names, (_, at) => (between(row, at) < 0 ? NaN : between(row, at) / 1000)),
+  );
 
   function figureOf(columns, [firstRow, endRow]) {
     // The colours span the pairs in view, but for the farthest few, which would wash out the rest.
@@ -108,18 +123,46 @@ function plotIdentity(target, { tree, identity }) {
     const step = Math.ceil((endRow - firstRow) / 100);
     const sample = [];
     for (let row = firstRow; row < endRow; row += step) {
-      for (let at = first; at < end; at++) if (at !== row && z[row][at] >= 0) sample.push(z[row][at]);
+      for (let at = first; at < end; at++)
+        if (at !== row && z[row][at] >= 0) sample.push(z[row][at]);
     }
     const sorted = Float32Array.from(sample).sort();
     const zmin = Math.min(99.99, sorted[Math.floor(sorted.length / 50)] ?? 0);
-    const colorscale = ["#f6f3dc", "#a9d8c0", "#3f9bc4", "#1a628f", "#0e2c44"].map((each, at) => [at / 4, each]);
-    const colorbar = { orientation: "h", thickness: 10, len: 0.4, x: 1, xanchor: "right", y: 1, yanchor: "bottom", outlinewidth: 0, ticksuffix: "%", nticks: 5 };
+    const colorscale = ["#f6f3dc", "#a9d8c0", "#3f9bc4", "#1a628f", "#0e2c44"].map((each, at) => [
+      at / 4,
+      each,
+    ]);
+    const colorbar = {
+      orientation: "h",
+      thickness: 10,
+      len: 0.4,
+      x: 1,
+      xanchor: "right",
+      y: 1,
+      yanchor: "bottom",
+      outlinewidth: 0,
+      ticksuffix: "%",
+      nticks: 5,
+    };
     const gap = endRow - firstRow <= MOST_NAMED_ROWS ? 1 : 0;
     return {
       trace: { type: "heatmap", z, zmin, zmax: 100, colorscale, colorbar, xgap: gap, ygap: gap },
-      xaxis: namedAxis(names, [...columns], { tickangle: -50 }),
+      xaxis: namedAxis(names, [...columns], { tickangle: end - first > 6 ? -50 : 0 }),
       layout: {
-        shapes: [{ type: "rect", layer: "below", xref: "x domain", yref: "paper", x0: 0, x1: 1, y0: 0, y1: 1, fillcolor: "#e3e6e9", line: { width: 0 } }],
+        shapes: [
+          {
+            type: "rect",
+            layer: "below",
+            xref: "x domain",
+            yref: "paper",
+            x0: 0,
+            x1: 1,
+            y0: 0,
+            y1: 1,
+            fillcolor: "#e3e6e9",
+            line: { width: 0 },
+          },
+        ],
       },
     };
   }
@@ -164,9 +207,26 @@ function plotPresence(target, subset, [firstGroup, endGroup], listGroups) {
     const annotations = parts
       .map((part) => ({ ...part, from: Math.max(first, part.first), to: Math.min(end, part.end) }))
       .filter(({ from, to }) => to - from > 0.07 * (end - first))
-      .map(({ name, from, to }) => ({ text: `<b>${name}</b>`, x: (from + to - 1) / 2, y: 1, yref: "paper", yanchor: "bottom", showarrow: false, font: { color: colour(name) } }));
+      .map(({ name, from, to }) => ({
+        text: `<b>${name}</b>`,
+        x: (from + to - 1) / 2,
+        y: 1,
+        yref: "paper",
+        yanchor: "bottom",
+        showarrow: false,
+        font: { color: colour(name) },
+      }));
     return {
-      trace: { type: "heatmap", z, x0: first + (width - 1) / 2, dx: width, zmin: 0, zmax: parts.length, colorscale, showscale: false },
+      trace: {
+        type: "heatmap",
+        z,
+        x0: first + (width - 1) / 2,
+        dx: width,
+        zmin: 0,
+        zmax: parts.length,
+        colorscale,
+        showscale: false,
+      },
       xaxis: axis("Groups", { range: [...ends], showgrid: false, tickformat: ",d" }),
       layout: { annotations },
     };
@@ -177,7 +237,11 @@ function plotPresence(target, subset, [firstGroup, endGroup], listGroups) {
       const [[from, to], count] = [shown.columns[column], shown.counts[column][genome]];
       return to - from > 1
         ? [tree.tips[genome], `has ${count} of the ${to - from} groups in this column`]
-        : [tree.tips[genome], `${count ? "has" : "lacks"} ${subset.groups.orthogroup[from]} ${subset.nameOf(from)}`, subset.productOf(from)];
+        : [
+            tree.tips[genome],
+            `${count ? "has" : "lacks"} ${subset.groups.orthogroup[from]} ${subset.nameOf(from)}`,
+            subset.productOf(from),
+          ];
     },
     onClick: ({ pointNumber: [, column] }) => listGroups(...shown.columns[column]),
   });

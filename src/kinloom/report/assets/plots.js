@@ -3,10 +3,20 @@
 const STYLE = getComputedStyle(document.documentElement);
 const colour = (name) => STYLE.getPropertyValue(`--${name.replace(" ", "-")}`).trim();
 const DOUBLE_CLICK_MS = 350;
-const SERIES = ["#14678f", "#e0912f", "#2e9e6b", "#8a6bb0", "#c8504a", "#3fb0c4", "#8c6d4f", "#5c6b78"];
+const SERIES = [
+  "#14678f",
+  "#e0912f",
+  "#2e9e6b",
+  "#8a6bb0",
+  "#c8504a",
+  "#3fb0c4",
+  "#8c6d4f",
+  "#5c6b78",
+];
 
 // Plotly reads tags and entities in any text that it is given.
-const literal = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+const literal = (text) =>
+  text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 
 const axis = (title, more = {}) => ({
   title: { text: title, standoff: 8 },
@@ -16,7 +26,13 @@ const axis = (title, more = {}) => ({
   automargin: true,
   ...more,
 });
-const bareAxis = (more = {}) => ({ showgrid: false, zeroline: false, showticklabels: false, ticks: "", ...more });
+const bareAxis = (more = {}) => ({
+  showgrid: false,
+  zeroline: false,
+  showticklabels: false,
+  ticks: "",
+  ...more,
+});
 
 function showTooltip(lines, { clientX, clientY }) {
   const tooltip = find("#tooltip");

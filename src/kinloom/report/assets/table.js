@@ -3,16 +3,36 @@
 const COLLATOR = new Intl.Collator("en", { numeric: true });
 
 // A column is {title, value, show, hint, kind}: `value` sorts, and `show` formats it.
-const textColumn = (title, value, more) => ({ title, value, show: (text) => text, kind: "", ...more });
-const numberColumn = (title, value, more) => ({ title, value, show: number, kind: "number", ...more });
+const textColumn = (title, value, more) => ({
+  title,
+  value,
+  show: (text) => text,
+  kind: "",
+  ...more,
+});
+const numberColumn = (title, value, more) => ({
+  title,
+  value,
+  show: number,
+  kind: "number",
+  ...more,
+});
 
 class Table {
   constructor(panel, options) {
     Object.assign(this, { pageSize: 10, keep: () => true, controls: [], picked: null }, options);
-    this.search = element("input", { type: "search", placeholder: this.hint, ariaLabel: this.hint });
+    this.search = element("input", {
+      type: "search",
+      placeholder: this.hint,
+      ariaLabel: this.hint,
+    });
     this.search.oninput = () => this.filter();
     this.position = element("output");
-    this.back = element("button", { ariaLabel: "Previous page", onclick: () => this.turn(-1) }, "‹");
+    this.back = element(
+      "button",
+      { ariaLabel: "Previous page", onclick: () => this.turn(-1) },
+      "‹",
+    );
     this.next = element("button", { ariaLabel: "Next page", onclick: () => this.turn(1) }, "›");
     this.headings = this.columns.map((column, at) =>
       element(
@@ -23,9 +43,18 @@ class Table {
     );
     this.body = element("tbody");
     const tools = [this.search, ...this.controls, this.position, this.back, this.next];
-    const table = element("table", {}, element("thead", {}, element("tr", {}, this.headings)), this.body);
+    const table = element(
+      "table",
+      {},
+      element("thead", {}, element("tr", {}, this.headings)),
+      this.body,
+    );
     panel.replaceChildren(
-      element("div", { className: "tools", hidden: this.rows.length <= this.pageSize && !this.controls.length }, tools),
+      element(
+        "div",
+        { className: "tools", hidden: this.rows.length <= this.pageSize && !this.controls.length },
+        tools,
+      ),
       element("div", { className: "rows" }, table),
     );
     this.rows = [...this.rows];
@@ -44,7 +73,9 @@ class Table {
     const compare = (a, b) => (typeof a === "number" ? a - b : COLLATOR.compare(a, b));
     this.rows = this.rows
       .map((row) => [value(row), row])
-      .sort(([a], [b]) => (isEmpty(a) || isEmpty(b) ? isEmpty(a) - isEmpty(b) : sign * compare(a, b)))
+      .sort(([a], [b]) =>
+        isEmpty(a) || isEmpty(b) ? isEmpty(a) - isEmpty(b) : sign * compare(a, b),
+      )
       .map(([, row]) => row);
     this.filter();
   }
@@ -56,7 +87,9 @@ class Table {
       if (!this.texts.has(row)) this.texts.set(row, this.text(row).toLowerCase());
       return this.texts.get(row).includes(word);
     };
-    this.found = this.rows.filter((row) => this.keep(row) && words.every((word) => holds(row, word)));
+    this.found = this.rows.filter(
+      (row) => this.keep(row) && words.every((word) => holds(row, word)),
+    );
     this.first = 0;
     this.draw();
   }
