@@ -15,8 +15,6 @@ example: $(lastword $(READS))
 
 demo: example
 	$(BIN)/snakemake --profile profiles/local --cores $(CORES)
-	@echo
-	@cat results/orthology/all/summary_statistics.txt
 	@echo "Open $(CURDIR)/results/report.html in a browser."
 
 test: .venv/installed-dev

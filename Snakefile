@@ -7,3 +7,5 @@ rule kinloom:
     input:
         rules.all.input,
     localrule: True
+    message:
+        "All results"

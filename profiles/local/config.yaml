@@ -3,3 +3,4 @@ cores: all
 scheduler: greedy
 rerun-incomplete: true
 show-failed-logs: true
+quiet: [reason] # lists of hashed file names; `--quiet host` brings them back
