@@ -12,7 +12,8 @@ from kinloom.homology.layout import Receipts
 from kinloom.parallel.world import start
 from kinloom.search.settings import SearchSettings
 from kinloom.search.standalone import search_files
-from kinloom.steps.publish import OVERVIEW, write_overview
+from kinloom.steps.ending import OVERVIEW
+from kinloom.steps.publish import write_overview
 
 from support.programs import needs
 from support.proteomes import AMINO_ACIDS, mutate, rows, write_fasta

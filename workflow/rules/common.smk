@@ -13,6 +13,7 @@ from kinloom.homology.runs import core_seconds
 from kinloom.kernels.place import KERNELS
 from kinloom.orthology.request import RESULT_FILES as ORTHOLOGY_FILES
 from kinloom.shipped import mpiexec
+from kinloom.steps.ending import exit_promptly
 from kinloom.steps.snapshot import save_plan, saved_plan
 from kinloom.steps.targets import ASSEMBLY_FILES, GENE_FILES, Targets, one_of
 

@@ -109,7 +109,7 @@ def report(homology: Path, subsets: list[str]) -> None:
 
 @app.command()
 def verdict() -> None:
-    from kinloom.steps.publish import clear_drafts, refuse_rejected
+    from kinloom.steps.ending import clear_drafts, refuse_rejected
 
     clear_drafts()
     refuse_rejected()

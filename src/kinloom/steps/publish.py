@@ -1,6 +1,5 @@
 """Writing what the store holds by content into `results/` by name."""
 
-import csv
 import json
 import shutil
 from collections.abc import Iterator, Sequence
@@ -8,18 +7,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from kinloom.errors import DataError
-from kinloom.files import DRAFT, atomic, remove
+from kinloom.files import atomic
 from kinloom.genes.export import write_gff3, write_proteins
 from kinloom.homology.genomes import load_genes, load_summary
 from kinloom.homology.layout import Layout
 from kinloom.homology.seals import confirm_folder
 from kinloom.orthology import request
+from kinloom.steps.ending import OVERVIEW
 from kinloom.steps.targets import ASSEMBLY_FILES, GENE_FILES, GENOME_RESULTS
 from kinloom.tables import write_table
 
-RESULTS = GENOME_RESULTS.parent
-OVERVIEW = RESULTS / "genomes.tsv"
 COLUMNS = ("name", "status", "input", "genes", "genes_skipped", "residues", "subsets", "notes")
 
 
@@ -99,19 +96,3 @@ def write_overview(genomes: list[list[Any]], marker: Path) -> None:
         write_table(file, COLUMNS, _overview_rows(genomes))
     marker.parent.mkdir(parents=True, exist_ok=True)
     marker.touch()
-
-
-def clear_drafts() -> None:
-    """Those of killed jobs. At the top of `results/`, a user's own command may be writing."""
-    for pattern in ("genomes/*/{}*", "orthology/**/{}*", "{}*-genomes.tsv", "{}*-report.html"):
-        remove(RESULTS.glob(pattern.format(DRAFT)))
-
-
-def refuse_rejected() -> None:
-    with OVERVIEW.open(encoding="utf-8", newline="") as file:
-        rows = list(csv.DictReader(file, delimiter="\t"))
-    if causes := [f"{row['name']}: {row['notes']}" for row in rows if row["status"] == "rejected"]:
-        heading = (
-            "everything else is finished, but these genomes are rejected. Mend or remove them:"
-        )
-        raise DataError("\n  ".join([heading, *causes]))
