@@ -2,7 +2,7 @@
 
     python benchmarks/report.py [--genomes 10 100 1000] [--subsets 40] [--keep FOLDER]
 
-Every genome is assembled from reads and has about 3,000 genes. The page needs Chromium.
+Every genome is assembled from reads and has 2,500 to 3,500 genes. The page needs Chromium.
 """
 
 import argparse

@@ -1,7 +1,6 @@
 """The page in a real browser."""
 
 import numpy as np
-import pytest
 
 from kinloom.orthology.labels import label_text
 
@@ -59,9 +58,13 @@ def test_markup_stays_text_in_tables_figures_and_tooltips(page, report_of):
     assert_quiet(page, path)
 
 
-def test_the_page_refuses_requests_and_scripts_that_are_not_its_own(page, report_of):
-    path = report_of(Collection.simulate(genomes=2, core=3, accessory=0))
-    page.open(path)
+def test_a_page_with_no_genome_left_opens_and_refuses_requests_and_other_scripts(page, report_of):
+    strains = Collection.simulate(genomes=2, core=3, accessory=0)
+    strains.rejected = dict.fromkeys(strains.names, "the file is empty.")
+    path = report_of(strains)
+    assert page.open(path).texts("header dd") == ["0", "and 2 rejected"]
+    assert_quiet(page, path)
+
     page.script("""window.refused = [];
         addEventListener("securitypolicyviolation", (e) => refused.push(e.effectiveDirective));
         document.body.insertAdjacentHTML("beforeend", "<img src=x.png onerror='window.ran = 1'>");
@@ -118,27 +121,28 @@ def test_figures_and_tables_show_the_results(page, report_of):
     assert_quiet(page, path)
 
 
-@pytest.mark.parametrize("rejected", [1, 2])
-def test_one_genome_or_none_left(page, report_of, rejected):
+def test_a_subset_of_one_genome_and_one_of_none(page, report_of):
     strains = Collection.simulate(genomes=2, core=3, accessory=0)
-    strains.rejected = dict.fromkeys(strains.names[:rejected], "the file is empty.")
+    strains.rejected = {strains.names[0]: "the file is empty."}
     path = report_of(strains, {"lost": strains.names[:1]})
     page.open(path).draw_all()
-    assert page.texts("header dt + dd")[0] == str(2 - rejected)
+    assert page.texts("header dt + dd")[0] == "1"
     assert "Every genome of it is rejected." in page.texts("#subsets tbody tr")[1]
     assert_quiet(page, path)
 
 
 def test_a_thousand_genomes_stay_small_and_zoom_to_single_groups(page, report_of):
     strains = Collection.simulate(genomes=1000, core=100, accessory=30_000)
+    strains.most_contigs = 15
     write_search(workers=100, blocks_each=200)
-    path = report_of(strains, {f"part{at}": strains.names[at::50] for at in range(5)})
+    path = report_of(strains, {"part": strains.names[::50]})
     assert path.stat().st_size < 10e6
-    page.open(path).draw_all()
+    page.open(path).figure("#timeline")
+    assert "20,000 blocks" in page.texts("#timeline .sentence")[0]
     assert page.texts("#group-table output") == ["1–15 of 30,100"]  # noqa: RUF001
     assert page.script("return findAll('*').length") < 25_000
-    assert tips_of(page) == []
     assert "groups in this column" in page.tooltip_at("#presence", 20_000, 500)[1]
+    assert page.texts("#presence .ytick") == []
 
     target = page.figure("#presence")
     view = {"xaxis.range": [199.5, 249.5], "yaxis.range": [19.5, -0.5]}

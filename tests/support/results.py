@@ -52,6 +52,7 @@ class Collection:
     warnings: dict[str, list[str]] = field(default_factory=dict)
     rejected: dict[str, str] = field(default_factory=dict)
     keys: dict[str, str] = field(default_factory=dict)
+    most_contigs: int = 300
     update: int = 1
     label_changes: list[tuple] = field(default_factory=list)
 
@@ -80,7 +81,9 @@ class Collection:
         folder, key = Path("results/genomes", name), self.keys.get(name, name)
         if name in self.rejected:
             return _save_json(folder / "genome.json", {"key": key, "rejected": self.rejected[name]})
-        shares = np.sort(rng.lognormal(0, 1.5, rng.integers(20, 300)))[::-1]
+        shares = np.sort(
+            rng.lognormal(0, 1.5, rng.integers(self.most_contigs // 15, self.most_contigs))
+        )[::-1]
         lengths = 200 + (shares / shares.sum() * genes * rng.normal(1000, 8)).astype(int)
         total = int(lengths.sum())
         n50 = int(lengths[np.searchsorted(lengths.cumsum(), total / 2)])

@@ -123,7 +123,12 @@ function plotCurves(target, genomes, picked, pick, { curveOf, shape, layout, des
   return plot(
     target,
     traces,
-    { showlegend: true, ...layout },
+    {
+      showlegend: true,
+      modebar: { orientation: "v" },
+      margin: { l: 10, r: 34, t: 28, b: 10 },
+      ...layout,
+    },
     {
       describe: (point) => [ownerOf(point).name, describe(point)],
       onClick: (point) => pick(ownerOf(point)),

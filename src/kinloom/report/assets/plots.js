@@ -2,7 +2,7 @@
 
 const STYLE = getComputedStyle(document.documentElement);
 const colour = (name) => STYLE.getPropertyValue(`--${name.replace(" ", "-")}`).trim();
-const DOUBLE_CLICK_MS = 350;
+const DOUBLE_CLICK_MS = 450;
 const SERIES = [
   "#14678f",
   "#e0912f",
@@ -44,6 +44,16 @@ function showTooltip(lines, { clientX, clientY }) {
 
 const hideTooltip = () => (find("#tooltip").hidden = true);
 
+// Plotly reports both halves of a double click as clicks, so a click waits to see if it is one.
+let click, isDoubleClick;
+
+function onPress({ detail }) {
+  isDoubleClick = detail > 1;
+  if (isDoubleClick) clearTimeout(click);
+}
+
+addEventListener("mousedown", onPress, { capture: true });
+
 // `describe` gives the lines of a point's tooltip. They are our own, so names need no escaping.
 async function plot(target, traces, layout, { describe, onClick, onZoom } = {}) {
   await Plotly.react(
@@ -69,15 +79,12 @@ async function plot(target, traces, layout, { describe, onClick, onZoom } = {}) 
       toImageButtonOptions: { format: "svg", filename: target.closest("[id]").id },
     },
   );
-  let click; // waits, as it may be the first half of a double click
   const listeners = {
     plotly_hover: ({ points, event }) => showTooltip(describe(points[0]), event),
     plotly_unhover: hideTooltip,
     plotly_click: ({ points }) => {
-      clearTimeout(click);
-      click = setTimeout(() => onClick?.(points[0]), DOUBLE_CLICK_MS);
+      if (!isDoubleClick) click = setTimeout(() => onClick?.(points[0]), DOUBLE_CLICK_MS);
     },
-    plotly_doubleclick: () => clearTimeout(click),
     plotly_relayout: (change) => onZoom?.(change),
   };
   for (const [name, listener] of Object.entries(listeners)) {
