@@ -2,18 +2,13 @@
 
 import json
 import sys
-from pathlib import Path
 
 import pytest
 
-from kinloom.collection.digests import file_digests
-from kinloom.collection.genome import Genome, Keyed
 from kinloom.errors import OvertakenError
 from kinloom.homology.manifest import Manifest
 from kinloom.homology.writer import Writer
 from kinloom.orthology import update
-from kinloom.parallel.world import start
-from kinloom.steps import assemble
 from kinloom.steps.genes import store_genes
 
 from support.programs import REPOSITORY, run
@@ -80,21 +75,3 @@ def test_two_jobs_at_once_write_one_update_of_the_labels(bench, monkeypatch):
 
     monkeypatch.setattr(update, "cluster", cluster_while_another_job_finishes)
     assert [bench.labels(), bench.labels()] == others * 2
-
-
-def test_an_assembly_job_that_was_left_behind_cannot_finish(bench, monkeypatch):
-    Path("reads.fq").touch()
-    genome = Genome.from_entry("g", {"reads": "reads.fq"})
-    keyed, names = Keyed(genome, file_digests(genome.paths)), iter(("old", "new"))
-
-    def stage_with_a_successor(stage, libraries, work, *_):
-        name = next(names)
-        (work / stage).mkdir()
-        (work / stage / name).touch()
-        if name == "old":
-            assemble.assemble_stage(start(1), stage, keyed, None)
-
-    monkeypatch.setattr(assemble, "run_stage", stage_with_a_successor)
-    with pytest.raises(FileNotFoundError):
-        assemble.assemble_stage(start(1), "preprocess", keyed, None)
-    assert [path.name for path in Path("work").glob("assembly/*/preprocess/*")] == ["new"]

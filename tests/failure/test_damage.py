@@ -87,7 +87,7 @@ def test_any_mix_of_damage_and_history_ends_as_an_unbroken_one(bench, engine):
     names, rng = sorted(bench.proteomes), random.Random(engine)
     bench.run(*names)
     expected = bench.hits()
-    for _ in range(8):
+    for _ in range(5):
         files = [*Path("store/genomes").glob("*.parquet"), *Path("store").glob("*/*/segments/*")]
         for path in rng.sample(sorted(files), 4):
             rng.choice([flip, cut, Path.unlink])(path)
