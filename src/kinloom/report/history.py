@@ -33,7 +33,7 @@ class State:
 def subset_state(subset: Subset, keys: dict[str, str]) -> dict[str, Any]:
     summary = subset.summary
     state = {
-        "members": content_key(*(keys[name] for name in sorted(summary["genomes"], key=keys.get))),
+        "members": content_key(*sorted(keys[name] for name in summary["genomes"])),
         "settings": [summary["method"], summary["least_identity"]],
         "update": summary.get("update", 0),
         "genomes": subset.size,

@@ -28,7 +28,7 @@ def _scripts() -> list[str]:
     # By its path: importing Plotly's Python side would take longer than all else here.
     plotly = distribution("plotly").locate_file("plotly/package_data/plotly.min.js")
     own = "\n".join((ASSETS / f"{name}.js").read_text("utf-8") for name in SCRIPTS)
-    return [plotly.read_text("utf-8"), f'"use strict";\n{own}']
+    return [plotly.read_bytes().decode(), f'"use strict";\n{own}']
 
 
 def _policy(scripts: list[str]) -> str:
@@ -48,7 +48,7 @@ def _content(subset_names: list[str], homology: Path) -> dict[str, Any]:
     for name in sorted(subset_names, key=lambda name: (name != "all", name)):
         subset = Subset(name)  # one at a time, so that memory does not grow with their number
         states[name] = history.subset_state(subset, keys)
-        shown = {"name": name, "summary": subset.summary, "parts": [], "packed": None}
+        shown: dict[str, Any] = {"name": name, "summary": subset.summary, "packed": None}
         if subset.size:
             attention.compare(subset)
             if with_ids := subset.summary["genes"] <= ids_left:
