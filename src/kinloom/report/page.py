@@ -28,7 +28,7 @@ def _scripts() -> list[str]:
     # By its path: importing Plotly's Python side would take longer than all else here.
     plotly = distribution("plotly").locate_file("plotly/package_data/plotly.min.js")
     own = "\n".join((ASSETS / f"{name}.js").read_text("utf-8") for name in SCRIPTS)
-    return [plotly.read_bytes().decode(), f'"use strict";\n{own}']
+    return [Path(str(plotly)).read_text("utf-8"), f'"use strict";\n{own}']
 
 
 def _policy(scripts: list[str]) -> str:
