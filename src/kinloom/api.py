@@ -8,9 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from kinloom.collection import DEFAULT_CONFIG
-from kinloom.collection.problems import suggest
 from kinloom.collection.project import Project, some
-from kinloom.errors import StoreError, UsageError
+from kinloom.errors import StoreError, UsageError, suggest
 from kinloom.genes.table import GENE_SCHEMA
 from kinloom.homology.genomes import load_genes, load_summary
 from kinloom.orthology.groups import Orthogroups

@@ -1,5 +1,8 @@
 """Failures that a user can act on. Each message names the place, the cause and the remedy."""
 
+import difflib
+from collections.abc import Iterable
+
 
 class KinloomError(Exception):
     exit_code = 1
@@ -35,3 +38,8 @@ class DamageError(StoreError):
 
 class OvertakenError(StoreError):
     """Another writer has changed the store."""
+
+
+def suggest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:
+    close = difflib.get_close_matches(word, list(choices), 1, cutoff)
+    return f" Did you mean `{close[0]}`?" if close else ""

@@ -9,12 +9,12 @@ from typing import Any, Literal
 
 from kinloom.collection import schema
 from kinloom.collection.genome import SEQUENCE_KEYS, Genome
-from kinloom.collection.problems import KeyPath, Problems, suggest
+from kinloom.collection.problems import KeyPath, Problems
 from kinloom.collection.sheet import Columns, read_sheet
 from kinloom.collection.subsets import Subset, read_subsets
 from kinloom.collection.text import user_path
 from kinloom.collection.yaml_file import read_yaml
-from kinloom.errors import UsageError
+from kinloom.errors import UsageError, suggest
 from kinloom.search.settings import SearchSettings
 
 MOST_GENOMES = 100_000

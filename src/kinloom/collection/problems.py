@@ -1,7 +1,6 @@
 """Mistakes in the config, gathered so that all are reported at once."""
 
-import difflib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -18,11 +17,6 @@ def visible(text: str) -> str:
     return "".join(
         each if each.isprintable() else ascii(each)[1:-1] for each in text[:LONGEST_SHOWN]
     )
-
-
-def suggest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:
-    close = difflib.get_close_matches(word, list(choices), 1, cutoff)
-    return f" Did you mean `{close[0]}`?" if close else ""
 
 
 @dataclass

@@ -13,8 +13,7 @@ from typing import Any
 from kinloom.collection.config import load_collection
 from kinloom.collection.digests import file_digests
 from kinloom.collection.genome import Keyed
-from kinloom.collection.problems import suggest
-from kinloom.errors import StoreError, UsageError
+from kinloom.errors import StoreError, UsageError, suggest
 from kinloom.homology.layout import Layout, Receipts
 from kinloom.orthology.request import Request
 

@@ -7,7 +7,8 @@ from typing import Any
 import yaml
 from jsonschema import Draft202012Validator, ValidationError
 
-from kinloom.collection.problems import KeyPath, Problems, suggest
+from kinloom.collection.problems import KeyPath, Problems
+from kinloom.errors import suggest
 from kinloom.shipped import ROOT
 
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}

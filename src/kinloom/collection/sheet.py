@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from kinloom.collection.problems import Problems, suggest
+from kinloom.collection.problems import Problems
 from kinloom.collection.schema import genome_keys
 from kinloom.collection.text import read_text
-from kinloom.errors import UsageError
+from kinloom.errors import UsageError, suggest
 
 MATE_COLUMNS = ("reads_1", "reads_2")
 # Other columns are the user's own notes, unless they come this close to one of ours.

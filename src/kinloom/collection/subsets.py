@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
-from kinloom.collection.problems import Problems, suggest
+from kinloom.collection.problems import Problems
 from kinloom.collection.sheet import Columns, column_key
-from kinloom.errors import UsageError
+from kinloom.errors import UsageError, suggest
 from kinloom.orthology.settings import OrthologySettings
 
 

@@ -6,8 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kinloom.collection.problems import suggest
-from kinloom.errors import DataError, UsageError
+from kinloom.errors import DataError, UsageError, suggest
 from kinloom.homology.layout import Layout
 from kinloom.kernels.radix import offsets_of, ragged_indices
 from kinloom.orthology.genes import as_numbers, read_columns
