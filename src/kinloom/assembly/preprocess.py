@@ -6,6 +6,7 @@ number of records, which keeps mates in step without their files having to be re
 """
 
 import logging
+import os
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -125,7 +126,7 @@ def _pack_all(job: Job) -> list[Source]:
         for library, paths in enumerate(job.libraries)
         for file, path in enumerate(paths)
     ]
-    for path, times in Counter(source.path.resolve() for source in sources).items():
+    for path, times in Counter(os.path.realpath(source.path) for source in sources).items():
         if times > 1:
             reject(f"{path} is given {times} times. Give each file of reads once.")
     teams = min(world.size, len(sources))

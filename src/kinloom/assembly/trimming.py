@@ -164,7 +164,7 @@ class Spans:
 
 def quality_offset(batch: Batch) -> int:
     """64 for Illumina's encoding before 2011, and otherwise 33."""
-    ends = batch.line_ends[: 4 * RECORDS_TO_TELL_ENCODING].reshape(-1, 4)
+    ends = batch.line_ends[: 4 * min(len(batch), RECORDS_TO_TELL_ENCODING)].reshape(-1, 4)
     letters = np.concatenate([batch.text[start + 1 : end] for start, end in ends[:, 2:]])
     letters = letters[letters != ord("\r")]
     # In Phred+33 these would be Q26 at worst and Q62 at best, which no short reads have.
