@@ -7,7 +7,7 @@ import pytest
 from kinloom.assembly.settings import AssemblySettings
 from kinloom.collection import digests
 from kinloom.collection.config import load_collection
-from kinloom.collection.genome import SEQUENCE_KEYS, Keyed
+from kinloom.collection.genome import SEQUENCE_KEYS, Genome, Keyed
 from kinloom.collection.project import Project
 from kinloom.collection.schema import genome_keys
 from kinloom.errors import UsageError
@@ -182,3 +182,10 @@ def test_a_digest_is_remembered_until_the_file_changes_even_with_its_date_kept(m
         file.write_text("z")
         os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert digests.file_digests([file]) != first
+
+
+def test_stored_assemblies_keep_the_keys_of_format_1():
+    genome = Genome.from_entry("g", {"reads": ["a", "b"], "k": 55})
+    keyed = Keyed(genome, {Path("a"): "1", Path("b"): "2"})
+    assert keyed.assembly_key == "debf678ea4e533535de8839d"
+    assert keyed.key == "3b9c94bf3b82c969251cffbf"

@@ -48,7 +48,7 @@ def test_reads_become_genes_and_hits_with_no_hand_step(local):
     }
     assert len(close) > 0.85 * summary["genes_out"] > 1200
     assert local.planned_rules() == set()
-    assert not any(path.is_file() for path in local.folder.glob("work/assembly/**/*"))
+    assert not any(path.is_file() for path in local.folder.glob("work/assembling/**/*"))
 
 
 def test_renaming_a_genome_and_its_reads_assembles_nothing(local):

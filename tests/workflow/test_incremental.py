@@ -164,7 +164,7 @@ def test_a_killed_assembly_resumes_at_its_stage_and_a_deleted_one_is_made_again(
         cwd=lab.folder,
     )
     lab.configure(genomes={"old": {"reads": ["1.fq", "2.fq"]}}, homology=lab.matcher.config)
-    kill_run_when(lab, lambda: any(lab.folder.glob("work/assembly/*/spectrum.done")))
+    kill_run_when(lab, lambda: any(lab.folder.glob("work/assembling/*/spectrum.done")))
 
     lab.configure(genomes={"new": {"reads": ["1.fq", "2.fq"]}}, homology=lab.matcher.config)
     assert not lab.planned_rules() & {"preprocess", "spectrum"}

@@ -6,7 +6,7 @@ rule preprocess:
         after_tools,
         reads=lambda wildcards: declared(targets.reads(wildcards.assembly)),
     output:
-        "work/assembly/{assembly}/preprocess.done",
+        "work/assembling/{assembly}/preprocess.done",
     log:
         "logs/assembly/{assembly}/preprocess.log",
     benchmark:
@@ -35,7 +35,7 @@ use rule preprocess as spectrum with:
     input:
         rules.preprocess.output,
     output:
-        "work/assembly/{assembly}/spectrum.done",
+        "work/assembling/{assembly}/spectrum.done",
     log:
         "logs/assembly/{assembly}/spectrum.log",
     benchmark:
@@ -50,7 +50,7 @@ use rule preprocess as graph with:
     input:
         rules.spectrum.output,
     output:
-        "work/assembly/{assembly}/graph.done",
+        "work/assembling/{assembly}/graph.done",
     log:
         "logs/assembly/{assembly}/graph.log",
     benchmark:
@@ -65,7 +65,7 @@ use rule preprocess as simplify with:
     input:
         rules.graph.output,
     output:
-        "work/assembly/{assembly}/simplify.done",
+        "work/assembling/{assembly}/simplify.done",
     log:
         "logs/assembly/{assembly}/simplify.log",
     benchmark:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from kinloom.errors import UsageError
 
-# Part of the key under which assemblies are stored: raise it whenever results change.
+# Recorded in stats.json: raise it whenever results change.
 ASSEMBLER_VERSION = 2
 
 SMALLEST_K = 15

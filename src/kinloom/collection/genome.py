@@ -6,12 +6,14 @@ from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from kinloom.assembly.settings import ASSEMBLER_VERSION, AssemblySettings
+from kinloom.assembly.settings import AssemblySettings
 from kinloom.collection.text import user_path
 from kinloom.genes.settings import READER_VERSION, GeneSettings
 from kinloom.homology.layout import content_key
 
 SEQUENCE_KEYS = ("proteins", "annotation", "assembly")
+# Not the assembler's version: a stored assembly, whose gene IDs people cite, outlives an upgrade.
+ASSEMBLY_KEY_FORM = 1
 
 
 def _chosen(settings: Any) -> dict[str, Any]:
@@ -76,7 +78,7 @@ class Keyed:
     def assembly_key(self) -> str | None:
         content = [[self.digests[file] for file in library] for library in self.libraries]
         settings = _chosen(self.genome.assembly_settings)
-        return content_key(ASSEMBLER_VERSION, content, settings) if content else None
+        return content_key(ASSEMBLY_KEY_FORM, content, settings) if content else None
 
     @property
     def key(self) -> str:

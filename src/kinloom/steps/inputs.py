@@ -11,7 +11,7 @@ REJECTED_FILE = "rejected.txt"
 
 
 def assembly_work(key: str) -> Path:
-    return Path("work/assembly") / key
+    return Path("work/assembling") / key
 
 
 def stage_marker(key: str, stage: str) -> Path:

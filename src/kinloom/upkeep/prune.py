@@ -24,7 +24,7 @@ from kinloom.homology.segments import Segment, Segments
 from kinloom.homology.writer import Writer
 
 SNAKEMAKE_LOCKS = Path(".snakemake/locks")
-ASSEMBLY_WORK = Path("work/assembly")
+ASSEMBLY_WORK = Path("work/assembling")
 
 
 @dataclass(frozen=True)
