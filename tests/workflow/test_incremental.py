@@ -240,8 +240,9 @@ def test_kinloom_run_and_doctor_work_in_a_folder_with_only_a_config(lab, from_sc
 def test_jobs_and_edges_grow_with_genomes_not_pairs(lab):
     def graph_lines(count):
         for number in range(count):
-            (lab / f"{number}.faa").write_text(f">gene{number}\nMKV\n")
-        lab.configure(genomes={f"g{n}": {"proteins": f"{n}.faa"} for n in range(count)})
+            (lab / f"{number}.fna").write_text(f">contig{number}\nACGT\n")
+        # Assemblies, since proteins are read in batches and add no job at all.
+        lab.configure(genomes={f"g{n}": {"assembly": f"{n}.fna"} for n in range(count)})
         dag = run("snakemake", "-s", REPOSITORY / "workflow/Snakefile", "--dag", cwd=lab.folder)
         return len(dag.stdout.splitlines())
 
