@@ -18,7 +18,7 @@ demo: example
 	@echo "Open $(CURDIR)/results/report.html in a browser."
 
 test: .venv/installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/installed-dev example
 	$(BIN)/ruff check .

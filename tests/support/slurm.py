@@ -15,7 +15,9 @@ SANDBOX = REPOSITORY / "tests/support/slurm-sandbox"
 
 def free_ports():
     """The first of three in a row, below the range that outgoing connections use."""
-    for first in range(16817, 17817, 10):
+    # Test workers may start their clusters at the same moment.
+    lowest = 16817 + 1000 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    for first in range(lowest, lowest + 1000, 10):
         probes = [socket.socket() for _ in range(3)]
         try:
             for port, probe in enumerate(probes, first):

@@ -109,8 +109,8 @@ def test_slurm_retries_with_more_memory_though_the_config_has_changed(slurm, tmp
 
     jobs = run("squeue", "-h", "--states=all", "--sort=i", "-o", "%Z %T %m", env=slurm).stdout
     ours = [job.split()[1:] for job in jobs.splitlines() if job.startswith(f"{tmp_path} ")]
-    assert [state for state, _ in ours] == ["FAILED", "COMPLETED"]
-    first, second = (int(memory.removesuffix("M")) for _, memory in ours)
+    assert [state for state, _ in ours] == ["FAILED", "COMPLETED", "COMPLETED"]
+    first, second, _orthogroups = (int(memory.removesuffix("M")) for _, memory in ours)
     assert second >= 1.99 * first
 
 
