@@ -3,7 +3,10 @@
 import csv
 from collections.abc import Iterable, Sequence
 from io import TextIOWrapper
+from pathlib import Path
 from typing import Any, BinaryIO
+
+from kinloom.files import atomic
 
 FORMULA_STARTS = ("=", "+", "-", "@")
 
@@ -23,3 +26,10 @@ def write_table(
     table.writerow(columns)
     table.writerows(map(_as_text, row) for row in rows)
     text.detach()
+
+
+def save_table(
+    path: Path, columns: Sequence[object], rows: Iterable[Iterable[object]], **dialect: Any
+) -> None:
+    with atomic(path) as draft, draft.open("wb") as file:
+        write_table(file, columns, rows, **dialect)

@@ -1,6 +1,5 @@
 """`kinloom group`, `compare`, `orthologues` and `alignments`: questions to the stored groups."""
 
-import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -10,6 +9,7 @@ import typer
 from kinloom.cli.options import ConfigFiles
 from kinloom.collection import DEFAULT_CONFIG
 from kinloom.errors import UsageError
+from kinloom.parallel.cores import usable_cores
 from kinloom.tables import write_table
 
 if TYPE_CHECKING:
@@ -128,6 +128,6 @@ def alignments(
     if 0 < occupancy <= 1:
         raise UsageError(f"--occupancy is a percentage. Give {100 * occupancy:g}, or 0 for any.")
     _, groups = _open(configfile, subset)
-    threads = threads or len(os.sched_getaffinity(0))
+    threads = threads or usable_cores()
     count = write_alignments(groups, occupancy, output.resolve(), threads)
     print(f"Aligned {count:,} groups into {output}.", file=sys.stderr)

@@ -65,7 +65,7 @@ def _load_update(folder: Path) -> Update:
         genes["label"].to_numpy(),
     )
     identity = pairs["identity"].to_numpy().reshape(size, size)
-    head = int(folder.name), state.get("first_name", ""), state["key"], state["next_label"]
+    head = int(folder.name), state["first_name"], state["key"], state["next_label"]
     return Update(*head, partition, read("changes"), identity)
 
 

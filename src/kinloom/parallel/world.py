@@ -13,6 +13,7 @@ from typing import TypeVar
 import mpi4py
 
 from kinloom.errors import KinloomError, UsageError
+from kinloom.parallel.cores import usable_cores
 
 mpi4py.rc.thread_level = "funneled"  # only the main thread calls MPI
 
@@ -34,10 +35,6 @@ def node_name() -> str:
 def library_name() -> str:
     vendor, version = MPI.get_vendor()
     return f"{vendor} {'.'.join(map(str, version))}"
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def wait(request: MPI.Request) -> None:

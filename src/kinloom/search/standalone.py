@@ -16,9 +16,10 @@ from kinloom.errors import DataError
 from kinloom.files import atomic
 from kinloom.genes.fasta import Fasta, read_fasta
 from kinloom.genes.text import excerpt
+from kinloom.parallel.cores import usable_cores
 from kinloom.parallel.farm import Balance
 from kinloom.parallel.record import Record
-from kinloom.parallel.world import World, usable_cores
+from kinloom.parallel.world import World
 from kinloom.search.blocks import Block, plan_blocks
 from kinloom.search.driver import search_blocks
 from kinloom.search.engine import Cutoff, Hits

@@ -1,10 +1,10 @@
 """Sharing out the genomes that take less time to read than a job takes to start."""
 
 import math
-import os
 from collections.abc import Mapping
 
 from kinloom.collection.genome import Keyed
+from kinloom.parallel.cores import usable_cores
 
 # Of input files. A batch is worth a job from the first, and takes a few minutes at the second.
 LEAST_BYTES, MOST_BYTES = 4_000_000, 400_000_000
@@ -21,6 +21,6 @@ def quick_batches(genomes: Mapping[str, Keyed]) -> list[list[str]]:
     }
     quick = sorted((key for key in sizes if sizes[key] < QUICK_BYTES), key=lambda key: sizes[key])
     total = sum(sizes[key] for key in quick)
-    for_cores = min(len(os.sched_getaffinity(0)), total // LEAST_BYTES, len(quick))
+    for_cores = min(usable_cores(), total // LEAST_BYTES, len(quick))
     count = max(for_cores, math.ceil(total / MOST_BYTES), math.ceil(len(quick) / MOST_GENOMES))
     return [quick[first::count] for first in range(count)]

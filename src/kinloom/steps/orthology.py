@@ -4,7 +4,6 @@ import json
 import logging
 from pathlib import Path
 
-from kinloom.files import atomic
 from kinloom.homology.genomes import load_summary
 from kinloom.homology.layout import Layout
 from kinloom.orthology.exports.cells import Cells, save_text
@@ -53,5 +52,4 @@ def publish_orthogroups(saved: Path, threads: int) -> None:
     else:
         for file in set(RESULT_FILES) - {"summary.json"}:
             save_text(folder / file, [])
-    with atomic(folder / "summary.json") as draft:
-        draft.write_text(json.dumps(summary, indent=1) + "\n")
+    save_text(folder / "summary.json", [json.dumps(summary, indent=1)])

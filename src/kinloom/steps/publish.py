@@ -15,7 +15,7 @@ from kinloom.homology.seals import confirm_folder
 from kinloom.orthology import request
 from kinloom.steps.ending import OVERVIEW
 from kinloom.steps.targets import ASSEMBLY_FILES, GENE_FILES, GENOME_RESULTS
-from kinloom.tables import write_table
+from kinloom.tables import save_table
 
 COLUMNS = ("name", "status", "input", "genes", "genes_skipped", "residues", "subsets", "notes")
 
@@ -92,7 +92,6 @@ def write_overview(genomes: list[list[Any]], marker: Path) -> None:
     names, subsets = {row[0] for row in genomes}, {name for row in genomes for name in row[-1]}
     _withdraw_others(GENOME_RESULTS, (*ASSEMBLY_FILES, *GENE_FILES), names)
     _withdraw_others(request.RESULTS, request.RESULT_FILES, subsets)
-    with atomic(OVERVIEW) as draft, draft.open("wb") as file:
-        write_table(file, COLUMNS, _overview_rows(genomes))
+    save_table(OVERVIEW, COLUMNS, _overview_rows(genomes))
     marker.parent.mkdir(parents=True, exist_ok=True)
     marker.touch()

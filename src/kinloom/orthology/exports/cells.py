@@ -1,8 +1,7 @@
 """Tables with a row for each group and a column for each genome."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,14 +10,6 @@ import pyarrow.compute as pc
 from kinloom.files import atomic
 from kinloom.kernels.radix import offsets_of
 from kinloom.orthology.groups import Orthogroups
-from kinloom.tables import write_table
-
-
-def save_table(
-    path: Path, columns: Sequence[object], rows: Iterable[Iterable[object]], **dialect: Any
-) -> None:
-    with atomic(path) as draft, draft.open("wb") as file:
-        write_table(file, columns, rows, **dialect)
 
 
 def save_text(path: Path, lines: Iterable[str]) -> None:

@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 from biotite.sequence.phylo import neighbor_joining
 
-from kinloom.orthology.exports.cells import save_table, save_text
+from kinloom.orthology.exports.cells import save_text
 from kinloom.orthology.groups import Orthogroups
+from kinloom.tables import save_table
 
 
 def newick(names: list[str], identity: np.ndarray) -> str:

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from kinloom.orthology.exports.cells import Cells, save_table, save_text
+from kinloom.orthology.exports.cells import Cells, save_text
 from kinloom.orthology.groups import Orthogroups
+from kinloom.tables import save_table
 
 GROUPS_PER_BLOCK = 4096
 

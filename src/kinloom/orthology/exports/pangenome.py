@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from kinloom.files import atomic
-from kinloom.orthology.exports.cells import save_table
 from kinloom.orthology.groups import CLASSES, Orthogroups
 from kinloom.orthology.labels import label_text
+from kinloom.tables import save_table
 
 
 def counts_of(groups: Orthogroups) -> dict[str, int]:

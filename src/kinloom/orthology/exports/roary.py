@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from kinloom.homology.catalogue import Catalogue
-from kinloom.orthology.exports.cells import Cells, save_table, save_text
+from kinloom.orthology.exports.cells import Cells, save_text
 from kinloom.orthology.genes import positions_of
 from kinloom.orthology.groups import CLASSES, Orthogroups
+from kinloom.tables import save_table
 
 COLUMNS = (
     "Gene",

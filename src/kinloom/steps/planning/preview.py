@@ -3,7 +3,6 @@
 import math
 import statistics
 import time
-from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -19,30 +18,26 @@ LEAST_SAMPLED = 2
 TYPICAL_RESIDUES = 1_000_000
 
 
-@dataclass
 class Preview:
     """Genomes are told by their keys."""
 
-    project: Project
-    residues: dict[str, float] = field(default_factory=dict)
-    guessed: dict[str, Keyed] = field(default_factory=dict)
-    sampled: list[str] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        layout = self.project.layout
-        self.catalogue = mended(Manifest.load(self.project.homology), layout)
+    def __init__(self, project: Project) -> None:
+        self.guessed: dict[str, Keyed] = {}
+        sampled: list[str] = []
+        layout = project.layout
+        self.catalogue = mended(Manifest.load(project.homology), layout)
         deadline = time.monotonic() + SAMPLING_SECONDS
         # Keys are digests, so their order is a fair shuffle.
-        genomes = {self.project.keys[name]: each for name, each in self.project.genomes.items()}
+        genomes = {project.keys[name]: each for name, each in project.genomes.items()}
         for key, keyed in sorted(genomes.items()):
             kind = keyed.genome.kind
-            has_time = time.monotonic() < deadline or len(self.sampled) < LEAST_SAMPLED
-            if self.project.has_genes(keyed):
+            has_time = time.monotonic() < deadline or len(sampled) < LEAST_SAMPLED
+            if project.has_genes(keyed):
                 if key not in self.catalogue:
                     self.catalogue.add(key, load_genes(layout.genes(key)).table)
             elif kind == "proteins" or (kind != "reads" and has_time):
                 self.catalogue.add(key, read_genes(keyed, layout).table)
-                self.sampled += [key] * (kind != "proteins")
+                sampled += [key] * (kind != "proteins")
             else:
                 self.guessed[key] = keyed
         known = {key: self.catalogue.genome(key) for key in genomes if key not in self.guessed}
@@ -52,7 +47,7 @@ class Preview:
         self.residues = {
             key: float(table["length"].to_numpy().sum()) for key, table in known.items()
         }
-        self._alike = [key for key in self.sampled or known if self.residues[key]]
+        self._alike = [key for key in sampled or known if self.residues[key]]
         usual = statistics.fmean([self.residues[key] for key in self._alike] or [TYPICAL_RESIDUES])
         self.residues |= dict.fromkeys(self.guessed, usual)
 
