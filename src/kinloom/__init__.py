@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from kinloom.api import Collection
 
 __all__ = ["SNAKEFILE", "Collection", "KinloomError"]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 
 def __dir__() -> list[str]:

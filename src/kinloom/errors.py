@@ -40,6 +40,12 @@ class OvertakenError(StoreError):
     """Another writer has changed the store."""
 
 
+class SupersededError(KinloomError):
+    """A job has outlived its run, and a later run has begun to write results."""
+
+    exit_code = 0  # Snakemake deletes a failed job's outputs, which are now the later run's
+
+
 def suggest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:
     close = difflib.get_close_matches(word, list(choices), 1, cutoff)
     return f" Did you mean `{close[0]}`?" if close else ""

@@ -9,10 +9,10 @@ from kinloom.assembly.stages import run_job
 from kinloom.collection.digests import file_digests
 from kinloom.collection.genome import Genome, Keyed
 from kinloom.files import remove
-from kinloom.homology.layout import Layout
+from kinloom.homology.layout import Layout, assembly_work
 from kinloom.parallel.world import start
 from kinloom.steps import assemble as steps
-from kinloom.steps.inputs import assembly_work, stage_marker
+from kinloom.steps.inputs import stage_marker
 
 from support.reads import Assembly, Sequencer, assemble
 

@@ -15,7 +15,8 @@ from kinloom.orthology.update import update_groups
 from kinloom.parallel.world import start
 from kinloom.search.tabular import TabularFormat
 from kinloom.steps.genes import store_genes
-from kinloom.upkeep.inspection import inspect_before_run
+from kinloom.upkeep.inspection import inspect as inspect_store
+from kinloom.upkeep.inspection import needed_paths
 
 from support.projects import Matcher, all_pairs
 from support.proteomes import related_proteomes, write_fasta
@@ -48,7 +49,7 @@ class Bench:
         if names:
             self.choose(*names)
         if inspect:
-            inspect_before_run(self.project)
+            inspect_store(needed_paths(self.project), repairs=True)
         project = self.project
         for genome in project.genomes.values():
             if not project.has_genes(genome):

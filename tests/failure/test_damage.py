@@ -8,16 +8,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from kinloom.collection import digests
 from kinloom.errors import DamageError, StoreError
 from kinloom.homology.genomes import load_genes
 from kinloom.homology.layout import Layout, Receipts
 from kinloom.homology.ledger import Ledger
 from kinloom.homology.seals import confirm_folder, seal_folder, sealed_json
 from kinloom.homology.segments import Segments
-from kinloom.upkeep.inspection import inspect_before_run
+from kinloom.steps.targets import Targets
 from kinloom.upkeep.verify import verify
 
-from support.programs import REPOSITORY, kinloom
+from support.programs import kinloom
 from support.projects import pairs_of_ledger
 
 
@@ -105,12 +106,16 @@ def test_a_search_checks_what_it_reads_itself(grown):
     assert found() == []
 
 
-def test_a_reader_that_meets_damage_leaves_it_for_the_next_run(grown):
+def test_a_reader_that_meets_damage_leaves_it_for_the_next_run(grown, monkeypatch):
     path = Segments(grown.project.homology).folder / grown.manifest.hits[0].file
+    # Decay leaves a file's dates as they were, so planning goes by what it remembers.
+    monkeypatch.setattr(digests, "_stamp", lambda path: [0])
+    assert Targets(grown.project).damage == []
     flip(path, 8 * path.stat().st_size - 200)
+    assert Targets(grown.project).damage == []
     with pytest.raises(DamageError, match=f"{path.name} is damaged.*Run the workflow again"):
         grown.hits()
-    assert [damage.cause for damage in inspect_before_run(grown.project)] == ["it is missing"]
+    assert [damage.path for damage in Targets(grown.project).damage] == [path]
 
 
 def test_a_segment_restored_from_a_backup_costs_no_search(grown):
@@ -198,14 +203,6 @@ def test_label_history_outlives_damage_to_any_of_its_files(bench, noticed_first)
         flip(path)
         assert not noticed_first or found() == [path.parent]
         assert (bench.labels(), found()) == (expected, [])
-
-
-def test_a_store_of_format_1_is_sound(bench):
-    shutil.copytree(REPOSITORY / "tests/data/format1", ".", dirs_exist_ok=True)
-    assert found() == []
-    table = Layout().gene_tables()[0]  # it has no seal
-    flip(table, 8 * 60)
-    assert found() == [table]
 
 
 def test_segments_that_do_not_say_what_they_cover_are_all_searched_again(grown):

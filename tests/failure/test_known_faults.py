@@ -12,9 +12,10 @@ from kinloom.homology.layout import Receipts
 from kinloom.parallel.world import start
 from kinloom.search.settings import SearchSettings
 from kinloom.search.standalone import search_files
-from kinloom.steps.ending import OVERVIEW
 from kinloom.steps.publish import write_overview
+from kinloom.steps.results import OVERVIEW
 
+from support.in_process import overview_request
 from support.programs import needs
 from support.proteomes import AMINO_ACIDS, mutate, rows, write_fasta
 from support.reads import Sequencer, assemble
@@ -52,13 +53,13 @@ def test_a_tool_that_dies_of_a_signal_after_some_hits_commits_nothing(bench):
     assert (bench.manifest.hits, Receipts(bench.project.homology).read()) == ([], {})
 
 
-def test_one_file_under_two_names_is_warned_of(bench):
-    bench.run("g0", "g1")
-    first, second = bench.project.keys.values()
-    keys = {"a": first, "b": second, "c": first}
-    write_overview([[name, key, None, "proteins", []] for name, key in keys.items()], Path("m/k"))
+def test_one_genome_under_two_names_is_warned_of_whatever_its_ids(bench):
+    proteins = reversed(bench.proteomes["g0"].values())
+    write_fasta(Path("twin.faa"), {f"other{n}": protein for n, protein in enumerate(proteins)})
+    bench.run("g0", "g1", "twin")
+    write_overview(overview_request())
     notes = [row[-1] for row in rows(OVERVIEW.read_text())[1:]]
-    assert notes == ["", "", "Likely duplicated: its genes are those of a. Check the paths."]
+    assert notes == ["", "", "Likely duplicated: its sequence is that of g0. Check the paths."]
 
 
 def with_qualities(text, change):

@@ -13,6 +13,7 @@ from kinloom.homology.update import update_store
 from kinloom.parallel.world import start
 from kinloom.steps.genes import store_genes
 from kinloom.steps.orthology import publish_orthogroups
+from kinloom.steps.targets import Targets
 
 from support.proteomes import write_fasta
 from support.strains import write_annotation
@@ -39,11 +40,26 @@ def work_out(genomes, threads=2, **subsets):
     for genome in project.genomes.values():
         if not project.has_genes(genome):
             store_genes(genome, 1)
-    layout, names = project.layout, list(project.collection.subsets)
-    update_store(start(2), layout, project.collection.search, sorted(set(project.keys.values())))
-    for request in map(project.request, names):
-        request.save(layout, names)
-        publish_orthogroups(request.path(layout), threads)
+    keys = sorted(set(project.keys.values()))
+    update_store(start(2), project.layout, project.collection.search, keys)
+    for subset in project.collection.subsets:
+        publish_orthogroups(subset_request(subset), threads)
+
+
+def _saved(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    return path
+
+
+def subset_request(subset="all"):
+    targets = Targets(Project([DEFAULT_CONFIG]))
+    return _saved(targets.request_files[subset], targets.request_json(subset))
+
+
+def overview_request():
+    targets = Targets(Project([DEFAULT_CONFIG]))
+    return _saved(targets.overview_file, targets.overview_json())
 
 
 def result(file, subset="all"):

@@ -18,7 +18,7 @@ from support.projects import Checkout, Matcher, all_pairs, committed_pairs
 from support.proteomes import related_proteomes, rows, write_fasta
 
 PROTEOMES = related_proteomes(11, 4)
-BOOKKEEPING = {"overview", "subset", "orthogroups", "report", "verdict"}
+BOOKKEEPING = {"listing", "overview", "subset", "orthogroups", "report", "verdict"}
 
 
 class Lab(Checkout):
@@ -248,10 +248,3 @@ def test_jobs_and_edges_grow_with_genomes_not_pairs(lab):
 
     small, medium, large = map(graph_lines, (10, 20, 40))
     assert large - medium == 2 * (medium - small) > 0
-
-
-def test_a_store_of_format_1_opens_whole(tmp_path):
-    lab = Checkout(tmp_path)
-    shutil.copytree(REPOSITORY / "tests/data/format1", tmp_path, dirs_exist_ok=True)
-    assert lab.kinloom("hits", "g0", "g1").stdout == (lab / "g0_g1.tsv").read_text() != ""
-    assert lab.planned_rules() == BOOKKEEPING

@@ -1,12 +1,14 @@
 # Reads to store/assemblies/KEY, one rule a stage. KEY stands for the reads' content and settings.
 
+WORK = assembly_work("{assembly}")
+
 
 rule preprocess:
     input:
-        after_tools,
+        after_checks,
         reads=lambda wildcards: declared(targets.reads(wildcards.assembly)),
     output:
-        "work/assembling/{assembly}/preprocess.done",
+        f"{WORK}/preprocess.done",
     log:
         "logs/assembly/{assembly}/preprocess.log",
     benchmark:
@@ -35,7 +37,7 @@ use rule preprocess as spectrum with:
     input:
         rules.preprocess.output,
     output:
-        "work/assembling/{assembly}/spectrum.done",
+        f"{WORK}/spectrum.done",
     log:
         "logs/assembly/{assembly}/spectrum.log",
     benchmark:
@@ -50,7 +52,7 @@ use rule preprocess as graph with:
     input:
         rules.spectrum.output,
     output:
-        "work/assembling/{assembly}/graph.done",
+        f"{WORK}/graph.done",
     log:
         "logs/assembly/{assembly}/graph.log",
     benchmark:
@@ -65,7 +67,7 @@ use rule preprocess as simplify with:
     input:
         rules.graph.output,
     output:
-        "work/assembling/{assembly}/simplify.done",
+        f"{WORK}/simplify.done",
     log:
         "logs/assembly/{assembly}/simplify.log",
     benchmark:

@@ -6,16 +6,19 @@ import os
 import shlex
 import sys
 
+from kinloom.assembly import RESULTS as ASSEMBLY_FILES
 from kinloom.collection import DEFAULT_CONFIG
 from kinloom.collection.project import Project, some
 from kinloom.errors import KinloomError
+from kinloom.homology.layout import assembly_work
 from kinloom.homology.runs import core_seconds
 from kinloom.kernels.place import KERNELS
 from kinloom.orthology.request import RESULT_FILES as ORTHOLOGY_FILES
 from kinloom.shipped import mpiexec
-from kinloom.steps.ending import exit_promptly
-from kinloom.steps.snapshot import save_plan, saved_plan
-from kinloom.steps.targets import ASSEMBLY_FILES, GENE_FILES, Targets, one_of
+from kinloom.steps.fence import number_this_run
+from kinloom.steps.results import GENE_FILES
+from kinloom.steps.snapshot import plan_files, save_plan, saved_plan
+from kinloom.steps.targets import Targets, one_of
 
 # More than any machine has; Snakemake lowers it to --cores.
 ALL_CORES = 1024
@@ -39,12 +42,14 @@ def plan():
     except OSError as error:
         logger.error(f"kinloom: {error}")
         sys.exit(1)
-    for damage in planned.damage:
-        logger.warning(f"kinloom: {damage}")
+    for warning in planned.warnings():
+        logger.warning(f"kinloom: {warning}")
     save_plan(planned)
     return planned
 
 
+if not workflow.remote_exec:
+    number_this_run()
 targets = (workflow.remote_exec and saved_plan()) or plan()
 project = targets.project
 IS_BUILTIN = project.collection.search.engine == "builtin"
@@ -126,9 +131,10 @@ def search_minutes(wildcards, attempt):
     return min(math.ceil(30 + minutes) * 2 ** (attempt - 1), 24 * 60)
 
 
-def after_tools(wildcards):
-    """Orders a job after the check of the search tool, without tying its freshness to it."""
-    return ancient("work/tools_found") if targets.to_search and not IS_BUILTIN else []
+def after_checks(wildcards):
+    """Orders a job after the store's repair and the check of the search tool, if there are any."""
+    tools = [ancient("work/tools_found")] if targets.to_search and not IS_BUILTIN else []
+    return [*targets.repair, *tools]
 
 
 def declared(paths):
@@ -138,6 +144,6 @@ def declared(paths):
 
 
 def stored_genome(wildcards):
-    _, key, assembly = targets.listing(wildcards.name)
+    _, key, assembly, _ = targets.listing(wildcards.name)
     layout = project.layout
     return [str(layout.genes(key)), *([str(layout.assembly(assembly))] if assembly else [])]

@@ -3,7 +3,7 @@
 
 rule genes:
     input:
-        after_tools,
+        after_checks,
         lambda wildcards: declared(targets.given_files(wildcards.genes)),
         lambda wildcards: targets.own_assembly(wildcards.genes),
     output:
@@ -34,7 +34,7 @@ for number, batch in enumerate(targets.batches, 1):
         name:
             f"genes_batch_{number}"
         input:
-            after_tools,
+            after_checks,
             declared(targets.given_files(*batch)),
         output:
             expand("store/genomes/{key}.parquet", key=batch),

@@ -24,7 +24,7 @@ rule tools:
 # The store is no declared output: Snakemake would delete it, and the finished blocks, on failure.
 rule search:
     input:
-        after_tools,
+        after_checks,
         tables=targets.gene_tables,
     output:
         f"{project.homology}/receipts/{{receipt}}.txt",

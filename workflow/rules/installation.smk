@@ -2,7 +2,7 @@
 
 import sys
 
-KINLOOM_VERSION = "0.2.0"
+KINLOOM_VERSION = "0.3.0"
 
 
 def refuse(message):

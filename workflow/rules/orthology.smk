@@ -5,9 +5,11 @@
 # subset's results alone.
 rule subset:
     input:
+        plan_files(),
+        targets.repair,
         targets.pending_search(),
     output:
-        "store/orthology/{subset}/requests/{request}.json",
+        "work/subsets/{subset}/{request}.json",
     log:
         "logs/subset/{subset}-{request}.log",
     benchmark:
@@ -18,18 +20,16 @@ rule subset:
     conda:
         ENVIRONMENT
     params:
-        step=step("subset"),
-        request=lambda wildcards: targets.requests[wildcards.subset].as_json(),
-        subsets=sorted(targets.requests),
+        request=lambda wildcards: targets.request_json(wildcards.subset),
     message:
         "Listing the genomes of the subset {wildcards.subset}"
     shell:
-        "echo {params.request:q} | {params.step} {params.subsets:q} 2> {log:q}"
+        "echo {params.request:q} > {output:q} 2> {log:q}"
 
 
 rule orthogroups:
     input:
-        lambda wildcards: targets.request_path(wildcards.subset),
+        lambda wildcards: ancient(str(targets.request_files[wildcards.subset])),
     output:
         expand("results/orthology/{{subset}}/{file}", file=ORTHOLOGY_FILES),
     log:

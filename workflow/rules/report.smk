@@ -12,7 +12,6 @@ rule report:
             category="Genomes",
             labels={"content": "status, gene counts and warnings"},
         ),
-        rules.overview.output.marker,
         expand("results/orthology/{subset}/summary.json", subset=sorted(targets.requests)),
         [
             report(

@@ -32,6 +32,27 @@ use rule publish as publish_assembled with:
         name=one_of(targets.assembly_keys),
 
 
+rule listing:
+    input:
+        plan_files(),
+    output:
+        "work/overview/{listing}.json",
+    log:
+        "logs/listing/{listing}.log",
+    wildcard_constraints:
+        listing=one_of([] if targets.overview_file.exists() else [targets.overview_file.stem]),
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 0
+    params:
+        genomes=lambda wildcards: targets.overview_json(),
+    message:
+        "Listing the genomes"
+    shell:
+        "echo {params.genomes:q} > {output:q} 2> {log:q}"
+
+
 rule overview:
     input:
         targets.gene_tables,
@@ -40,9 +61,9 @@ rule overview:
             name=sorted(targets.assembly_keys),
             file=ASSEMBLY_FILES,
         ),
+        listing=ancient(str(targets.overview_file)),
     output:
-        table="results/genomes.tsv",
-        marker=targets.overview_marker,
+        "results/genomes.tsv",
     log:
         "logs/overview.log",
     benchmark:
@@ -53,11 +74,10 @@ rule overview:
     threads: 0  # so that it need not wait for the search, which takes every core
     params:
         step=step("overview"),
-        genomes=lambda wildcards: targets.overview_json(),
     message:
         "Writing results/genomes.tsv and results/genomes/"
     shell:
-        "echo {params.genomes:q} | {params.step} {output.marker:q} 2> {log:q}"
+        "{params.step} {input.listing:q} 2> {log:q}"
 
 
 # Last of all, so that a rejected genome fails the run only when everything else is finished.

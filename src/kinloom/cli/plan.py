@@ -17,12 +17,13 @@ def plan(
     from kinloom.collection.project import Project, some
     from kinloom.homology.runs import spell_duration
     from kinloom.steps.planning.plan import make_plan
-    from kinloom.upkeep.inspection import inspect_before_run
+    from kinloom.steps.targets import Targets
 
     project = Project(configfile or [DEFAULT_CONFIG])
-    for damage in inspect_before_run(project):
-        print(damage)
-    found = make_plan(project, cores)
+    targets = Targets(project)
+    for warning in targets.warnings():
+        print(warning)
+    found = make_plan(targets, cores)
     print(project.describe_search())
     if found.to_assemble:
         print(f"To assemble ({len(found.to_assemble):,}): {some(found.to_assemble)}")

@@ -25,6 +25,14 @@ def tools(settings: str) -> None:
 
 
 @app.command()
+def repair() -> None:
+    from kinloom.upkeep.inspection import inspect
+
+    for damage in inspect(json.load(sys.stdin), repairs=True).found:
+        log.info("%s", damage)
+
+
+@app.command()
 def assemble(
     stage: str,
     genome: str,
@@ -72,14 +80,6 @@ def search(
 
 
 @app.command()
-def subset(subsets: list[str]) -> None:
-    from kinloom.homology.layout import Layout
-    from kinloom.orthology.request import Request
-
-    Request.from_json(sys.stdin.read()).save(Layout(), subsets)
-
-
-@app.command()
 def orthogroups(request: Path, threads: int = 1) -> None:
     from kinloom.steps.orthology import publish_orthogroups
 
@@ -88,16 +88,17 @@ def orthogroups(request: Path, threads: int = 1) -> None:
 
 @app.command()
 def publish(listing: str) -> None:
+    from kinloom.steps.fence import Fence
     from kinloom.steps.publish import publish_genome
 
-    publish_genome(*json.loads(listing))
+    publish_genome(Fence(), *json.loads(listing))
 
 
 @app.command()
-def overview(marker: Path) -> None:
+def overview(request: Path) -> None:
     from kinloom.steps.publish import write_overview
 
-    write_overview(json.load(sys.stdin), marker)
+    write_overview(request)
 
 
 @app.command()
@@ -109,7 +110,6 @@ def report(homology: Path, subsets: list[str]) -> None:
 
 @app.command()
 def verdict() -> None:
-    from kinloom.steps.ending import clear_drafts, refuse_rejected
+    from kinloom.steps.ending import refuse_rejected
 
-    clear_drafts()
     refuse_rejected()

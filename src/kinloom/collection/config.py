@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -29,6 +29,7 @@ class Collection:
     search: SearchSettings
     balance: Literal["dynamic", "static"]
     block_residues: int | None
+    files: list[Path]  # the config files and the sample sheet
 
     def subset(self, name: str) -> Subset:
         if name not in self.subsets:
@@ -58,7 +59,9 @@ def _check_names(section: str, names: Sequence[Any], problems: Problems) -> None
             problems.add((section, name), f"differs from `{twin}` only in case. Rename one.")
 
 
-def _check_files(genome: Genome, folder: Path, problems: Problems) -> None:
+def _check_files(
+    genome: Genome, folder: Path, was_seen: Callable[[Path], bool], problems: Problems
+) -> None:
     path = "genomes", genome.name
     given = {*genome.files, *["reads"] * bool(genome.libraries)}
     if len(given) != 1 and given != {"annotation", "assembly"}:
@@ -69,7 +72,8 @@ def _check_files(genome: Genome, folder: Path, problems: Problems) -> None:
         )
     for file in dict.fromkeys(genome.paths):
         if not os.path.isfile(folder / file):  # noqa: PTH113 (is_file raises on an overlong name)
-            problems.add(path, f"there is no file {file}. Paths start from the project folder.")
+            if not was_seen(file):
+                problems.add(path, f"there is no file {file}. Paths start from the project folder.")
         elif not os.access(folder / file, os.R_OK):
             problems.add(path, f"{file} may not be read. Change its permissions.")
         elif genome.libraries and genome.paths.count(file) > 1:
@@ -82,9 +86,15 @@ def _check_files(genome: Genome, folder: Path, problems: Problems) -> None:
 
 
 def load_collection(
-    files: Sequence[Path], overrides: Mapping[str, Any], folder: Path = Path()
+    files: Sequence[Path],
+    overrides: Mapping[str, Any],
+    folder: Path = Path(),
+    was_seen: Callable[[Path], bool] = lambda file: False,
 ) -> Collection:
-    """Later files, and then `overrides`, win key by key. Every mistake is reported at once."""
+    """Later files, and then `overrides`, win key by key. Every mistake is reported at once.
+
+    An input file may be missing if it `was_seen` by an earlier run, as it may have been archived.
+    """
     problems = Problems()
     config: dict[str, Any] = {}
     for layer in (*(read_yaml(file, problems) for file in files), overrides):
@@ -93,7 +103,8 @@ def load_collection(
     columns: Columns = {}
     if isinstance(config.get("samples"), str) and isinstance(config["genomes"], dict):
         config["genomes"] = dict(config["genomes"])
-        columns = read_sheet(folder / user_path(config["samples"]), config["genomes"], problems)
+        files = [*files, folder / user_path(config["samples"])]
+        columns = read_sheet(files[-1], config["genomes"], problems)
     if not config["genomes"]:
         problems.add(
             (),
@@ -117,7 +128,7 @@ def load_collection(
         if ("genomes", name) not in broken:
             with problems.at("genomes", name):
                 genomes[name] = Genome.from_entry(name, defaults | entry)
-                _check_files(genomes[name], folder, problems)
+                _check_files(genomes[name], folder, was_seen, problems)
     subsets = {} if ("subsets",) in broken else read_subsets(config, columns, problems)
     _check_names("subsets", list(subsets | config["subsets"]), problems)
     homology = {} if ("homology",) in broken else config.get("homology", {})
@@ -128,4 +139,4 @@ def load_collection(
     with problems.at("homology"):
         search = SearchSettings(**homology)
     problems.raise_any()
-    return Collection(genomes, subsets, search, balance, block_residues)
+    return Collection(genomes, subsets, search, balance, block_residues, list(files))

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from kinloom.files import atomic, sha256_of
 from kinloom.homology.seals import sealed_json, unsealed
@@ -26,6 +27,17 @@ def file_digests(paths: Iterable[Path], folder: Path = Path()) -> dict[Path, str
     return examine_changed(paths, sha256_of, folder / MEMORY, folder)
 
 
+def _remembered(memory: Path | None) -> dict[str, list[Any]]:
+    with suppress(OSError, ValueError):
+        return unsealed(json.loads(memory.read_bytes())) if memory else {}
+    return {}
+
+
+def last_digests(folder: Path = Path()) -> dict[str, str]:
+    """Of every input file that has been seen, also of those that are gone."""
+    return {path: digest for path, (_, digest) in _remembered(folder / MEMORY).items()}
+
+
 def examine_changed(
     paths: Iterable[Path],
     examine: Callable[[Path], str],
@@ -33,9 +45,7 @@ def examine_changed(
     folder: Path = Path(),
 ) -> dict[Path, str]:
     """What `examine` says of each file, or said when the file was as it is now."""
-    remembered = {}
-    with suppress(OSError, ValueError):
-        remembered = unsealed(json.loads(memory.read_bytes())) if memory else {}
+    remembered = _remembered(memory)
     settled_before = time.time_ns() - SETTLING_NANOSECONDS
     stamps = {path: _stamp(folder / path) for path in paths}
     digests = {
@@ -46,9 +56,10 @@ def examine_changed(
     unknown = [path for path in stamps if path not in digests]
     with ThreadPoolExecutor(READERS) as pool:
         digests.update(zip(unknown, pool.map(examine, map(folder.joinpath, unknown)), strict=True))
-    settled = [path for path in unknown if stamps[path][0] < settled_before]
-    if settled and memory:
-        remembered |= {str(path): [stamps[path], digests[path]] for path in settled}
+    if unknown and memory:
+        for path in unknown:
+            is_settled = stamps[path][0] < settled_before
+            remembered[str(path)] = [stamps[path] if is_settled else None, digests[path]]
         # Only a saving: a project that may not be written can still be read.
         with suppress(OSError), atomic(memory) as draft:
             draft.write_text(sealed_json(remembered))

@@ -3,6 +3,8 @@
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
+from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +15,15 @@ from kinloom.homology.layout import content_key
 
 SEQUENCE_KEYS = ("proteins", "annotation", "assembly")
 # Not the assembler's version: a stored assembly, whose gene IDs people cite, outlives an upgrade.
-ASSEMBLY_KEY_FORM = 1
+KEY_FORM = 1
+# Values that an assembly's key leaves unsaid. Never change one: when a default changes, it then
+# differs from the value here, and so changes the key.
+UNSAID_IN_ASSEMBLY_KEY = {"min_contig_length": 200, "max_depth": 150, "trim": True, "meta": False}
 
 
-def _chosen(settings: Any) -> dict[str, Any]:
-    """Defaults stay out of keys, so that a setting added later invalidates nothing."""
-    defaults = asdict(type(settings)())
-    return {name: value for name, value in asdict(settings).items() if value != defaults[name]}
+@cache
+def _gene_caller() -> str:
+    return f"Pyrodigal {version('pyrodigal')}"
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,8 @@ class Keyed:
 
     genome: Genome
     digests: Mapping[Path, str]
+    archived: tuple[Path, ...] = ()  # files that are gone; their digests are as last seen
+    earlier_key: str | None = None  # of the genes that an earlier version found, if those are used
 
     @property
     def libraries(self) -> list[list[Path]]:
@@ -75,26 +81,47 @@ class Keyed:
         return sorted(self.genome.libraries, key=lambda files: [self.digests[f] for f in files])
 
     @property
+    def paths(self) -> list[Path]:
+        """In the same order for all genomes that have this key."""
+        return [*self.genome.files.values(), *(file for each in self.libraries for file in each)]
+
+    @property
     def assembly_key(self) -> str | None:
+        if not self.genome.libraries:
+            return None
         content = [[self.digests[file] for file in library] for library in self.libraries]
-        settings = _chosen(self.genome.assembly_settings)
-        return content_key(ASSEMBLY_KEY_FORM, content, settings) if content else None
+        settings = {
+            name: value
+            for name, value in asdict(self.genome.assembly_settings).items()
+            if value != UNSAID_IN_ASSEMBLY_KEY.get(name)
+        }
+        return content_key(KEY_FORM, content, settings)
+
+    @property
+    def source_key(self) -> str:
+        """Of what the user has given, whatever reads it. Release 0.2 named gene tables by it."""
+        content = {kind: self.digests[file] for kind, file in self.genome.files.items()}
+        defaults = vars(GeneSettings())
+        chosen = dict(vars(self.genome.gene_settings).items() - defaults.items())
+        return content_key(KEY_FORM, content or self.assembly_key, chosen)
 
     @property
     def key(self) -> str:
-        content = {kind: self.digests[file] for kind, file in self.genome.files.items()}
-        settings = _chosen(self.genome.gene_settings)
-        return content_key(READER_VERSION, content or self.assembly_key, settings)
+        caller = _gene_caller() if self.genome.kind in ("reads", "assembly") else None
+        settings = vars(self.genome.gene_settings)
+        return self.earlier_key or content_key(READER_VERSION, caller, self.source_key, settings)
 
     def as_json(self) -> str:
         """All that a job needs to know, so that no job reads a config that may have changed."""
         genome = self.genome
         entry = {**genome.files, "reads": genome.libraries}
-        entry |= _chosen(genome.gene_settings) | _chosen(genome.assembly_settings)
+        entry |= vars(genome.gene_settings) | vars(genome.assembly_settings)
         digests = {str(path): self.digests[path] for path in genome.paths}
-        return json.dumps([genome.name, entry, digests], default=str)
+        given = [genome.name, entry, digests, self.archived, self.earlier_key]
+        return json.dumps(given, default=str)
 
     @classmethod
     def from_json(cls, text: str) -> "Keyed":
-        name, entry, digests = json.loads(text)
-        return cls(Genome.from_entry(name, entry), {Path(p): d for p, d in digests.items()})
+        name, entry, digests, archived, earlier_key = json.loads(text)
+        digests = {Path(path): digest for path, digest in digests.items()}
+        return cls(Genome.from_entry(name, entry), digests, tuple(map(Path, archived)), earlier_key)

@@ -5,16 +5,19 @@ Snakemake calls this while it plans, so it needs no library that Snakemake does 
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from kinloom.collection.config import load_collection
-from kinloom.collection.digests import file_digests
-from kinloom.collection.genome import Keyed
+from kinloom.collection.digests import file_digests, last_digests
+from kinloom.collection.genome import Genome, Keyed
 from kinloom.errors import StoreError, UsageError, suggest
 from kinloom.homology.layout import Layout, Receipts
+from kinloom.homology.rejections import naming
+from kinloom.homology.sources import Sources
 from kinloom.orthology.request import Request
 
 MOST_NAMED = 20
@@ -39,23 +42,54 @@ class Project:
         folder: Path = Path(),
     ) -> None:
         self.folder = folder
-        self.collection = load_collection(config_files, overrides or {}, folder)
         self.layout = Layout(folder / Layout.root)
+        self.collection = load_collection(
+            config_files, overrides or {}, folder, lambda file: str(file) in self._last_digests
+        )
         self.homology = self.layout.homology(self.collection.search)
+        # After an upgrade a run finds genes anew, and until then queries use the earlier ones.
+        self.is_planning = False
+        # What planning has found damaged or outdated in the store. It counts as missing.
+        self.unusable: set[Path] = set()
+
+    @cached_property
+    def _sources(self) -> Sources:
+        return Sources.load(self.layout)
+
+    @cached_property
+    def _last_digests(self) -> dict[str, str]:
+        # Moving a file starts no job, so the store may not know its newest path.
+        return self._sources.digests | last_digests(self.folder)
 
     @cached_property
     def _receipts(self) -> dict[Path, frozenset[str]]:
-        return Receipts(self.homology).read()
+        receipts = Receipts(self.homology).read()
+        return {path: keys for path, keys in receipts.items() if path not in self.unusable}
+
+    def holds(self, path: Path) -> bool:
+        return path not in self.unusable and path.exists()
+
+    def _with_digests(self, genome: Genome, present: Mapping[Path, str]) -> Keyed:
+        archived = tuple(path for path in genome.paths if path not in present)
+        digests = {
+            path: present.get(path) or self._last_digests.get(str(path), "")
+            for path in genome.paths
+        }
+        keyed = Keyed(genome, digests, archived)
+        can_be_read = genome.libraries or not archived
+        if (self.is_planning and can_be_read) or self.layout.genes(keyed.key).exists():
+            return keyed
+        earlier = self._sources.tables.get(keyed.source_key, keyed.source_key)
+        return replace(keyed, earlier_key=earlier) if self.layout.genes(earlier).exists() else keyed
 
     def keyed(self, names: Sequence[str]) -> dict[str, Keyed]:
         genomes = self.collection.genomes
         for name in names:
             if name not in genomes:
                 raise UsageError(f"the config has no genome `{name}`.{suggest(name, genomes)}")
-        digests = file_digests(
-            (path for name in names for path in genomes[name].paths), self.folder
-        )
-        return {name: Keyed(genomes[name], digests) for name in names}
+        paths = (path for name in names for path in genomes[name].paths)
+        present = file_digests((p for p in paths if (self.folder / p).is_file()), self.folder)
+        return {name: self._with_digests(genomes[name], present) for name in names}
 
     @cached_property
     def genomes(self) -> dict[str, Keyed]:
@@ -66,8 +100,13 @@ class Project:
         return {name: genome.key for name, genome in self.genomes.items()}
 
     def has_genes(self, genome: Keyed) -> bool:
-        assembled = not genome.assembly_key or self.layout.assembly(genome.assembly_key).exists()
-        return assembled and self.layout.genes(genome.key).exists()
+        assembled = not genome.assembly_key or self.holds(self.layout.assembly(genome.assembly_key))
+        return assembled and self.holds(self.layout.genes(genome.key))
+
+    def summary(self, genome: Keyed) -> dict[str, Any]:
+        from kinloom.homology.genomes import load_summary
+
+        return naming(load_summary(self.layout.genes(genome.key)), genome.paths)
 
     def receipt_for(self, genomes: Collection[Keyed]) -> Path | None:
         keys = {genome.key for genome in genomes}

@@ -16,8 +16,12 @@ from kinloom.homology.seals import BLANK_SEAL, MISSING, condemn, parquet_fault, 
 _UNREADABLE = (OSError, ValueError, KeyError, TypeError, NotImplementedError)
 
 
-def rejected(cause: str) -> Genes:
-    return Genes(GENE_SCHEMA.empty_table(), {"rejected": cause})
+def rejected(rejection: dict[str, Any]) -> Genes:
+    return Genes(GENE_SCHEMA.empty_table(), rejection)
+
+
+def status_of(summary: dict[str, Any]) -> str:
+    return "rejected" if "rejected" in summary else "mixed" if "mixed" in summary else "ok"
 
 
 def save_genes(genes: Genes, path: Path) -> None:

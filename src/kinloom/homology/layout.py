@@ -11,11 +11,18 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from kinloom.assembly.settings import ASSEMBLER_VERSION
 from kinloom.errors import StoreError
 from kinloom.files import atomic
 from kinloom.search.settings import SearchSettings
 
 FORMAT = 1
+ASSEMBLY_WORK = Path("work/assembling")
+
+
+def assembly_work(key: str) -> Path:
+    """For an unfinished assembly, whose stages must all come from one version."""
+    return ASSEMBLY_WORK / f"{key}-v{ASSEMBLER_VERSION}"
 
 
 def content_key(*parts: object) -> str:

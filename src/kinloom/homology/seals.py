@@ -13,12 +13,13 @@ from typing import Any
 
 from kinloom.errors import DamageError
 from kinloom.files import sha256_of
-from kinloom.homology.layout import content_key
+from kinloom.homology.layout import Layout, content_key
 
 MISSING = "it is missing"
 MISMATCH = "its checksum does not match"
 SET_ASIDE = ".damaged-"
 FOLDER_SEAL = "checksums.json"
+INSPECTED = Path("work/inspected.json")  # what planning found when it last read each file
 
 _LABEL = b"kinloom-sha256:"
 BLANK_SEAL = _LABEL + b"0" * 64
@@ -31,8 +32,12 @@ def set_aside(path: Path) -> None:
 
 
 def condemn(path: Path, cause: object) -> DamageError:
-    """For a reader that meets damage. With the file out of the way, the next run plans its work."""
-    set_aside(path)
+    """For a reader that meets damage. It leaves the store alone, but has the next run read every
+    file again, as decay does not show in a file's dates."""
+    for folder in path.parents:
+        if folder.name == Layout.root.name:
+            with suppress(OSError):
+                (folder.parent / INSPECTED).unlink()
     return DamageError(
         f"{path} is damaged: {cause}. Run the workflow again, which redoes only what it held, or "
         "restore it from a backup."

@@ -1,13 +1,16 @@
 """What a subset's orthogroups are made from. Snakemake reads this while it plans."""
 
-import json
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
-from kinloom.files import atomic
+from kinloom import __version__
+from kinloom.files import sha256_of
 from kinloom.homology.layout import Layout, content_key
-from kinloom.homology.seals import condemn, sealed_json, unsealed
+from kinloom.homology.seals import FOLDER_SEAL
 from kinloom.orthology.settings import ORTHOLOGY_VERSION, OrthologySettings
+from kinloom.orthology.spare import copies_of_newest
 from kinloom.search.settings import SearchSettings
 
 RESULTS = Path("results/orthology")
@@ -41,35 +44,21 @@ class Request:
     settings: OrthologySettings
     search: SearchSettings
 
-    def as_json(self) -> str:
-        return json.dumps(asdict(self), sort_keys=True)
-
-    @classmethod
-    def from_json(cls, text: str) -> "Request":
-        given = json.loads(text)
-        settings, search = OrthologySettings(**given["settings"]), SearchSettings(**given["search"])
-        return cls(given["subset"], given["genomes"], settings, search)
-
     def history(self, layout: Layout) -> Path:
         return layout.labels(self.subset)
 
-    def path(self, layout: Layout) -> Path:
-        """Where the workflow keeps it. A new name there tells Snakemake that results are stale."""
-        key = content_key(ORTHOLOGY_VERSION, self.as_json())
-        return self.history(layout) / "requests" / f"{key}.json"
+    @property
+    def key(self) -> str:
+        return content_key(__version__, ORTHOLOGY_VERSION, asdict(self))
 
-    def save(self, layout: Layout, subsets: list[str]) -> None:
-        """`subsets` names all that the config has, by which a renamed one is recognised."""
-        path = self.path(layout)
-        for earlier in path.parent.glob("*.json"):
-            earlier.unlink(missing_ok=True)
-        with atomic(path) as draft:
-            draft.write_text(sealed_json({"request": self.as_json(), "subsets": subsets}))
+    def results_key(self, layout: Layout, manifest: Mapping[str, Any]) -> str:
+        """Of all that the subset's files are made from: also its genes and its label history."""
+        contents = [manifest.get("contents", {}).get(key) for key in sorted(self.genomes.values())]
+        checksums = (copy / FOLDER_SEAL for copy in copies_of_newest(self.history(layout)))
+        labels = [(path.parent.name, sha256_of(path)) for path in checksums if path.exists()][:1]
+        return content_key(self.key, manifest.get("tool_version"), contents, labels)
 
     @classmethod
-    def load(cls, path: Path) -> tuple["Request", list[str]]:
-        try:
-            saved = unsealed(json.loads(path.read_bytes()))
-        except ValueError as error:
-            raise condemn(path, error) from error
-        return cls.from_json(saved["request"]), saved["subsets"]
+    def from_dict(cls, given: Mapping[str, Any]) -> "Request":
+        settings, search = OrthologySettings(**given["settings"]), SearchSettings(**given["search"])
+        return cls(given["subset"], given["genomes"], settings, search)

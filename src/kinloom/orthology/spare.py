@@ -26,10 +26,14 @@ def update_fault(folder: Path, digest: Callable[[Path], str] = sha256_of) -> str
     return folder_fault(folder, digest)
 
 
-def keep_both_copies(history: Path, digest: Callable[[Path], str] = sha256_of) -> dict[Path, str]:
-    """Make either from the other. Returns the faults found; if there are two, they remain."""
+def faulty_copies(history: Path, digest: Callable[[Path], str] = sha256_of) -> dict[Path, str]:
     copies = copies_of_newest(history)
-    faults = {copy: fault for copy in copies if (fault := update_fault(copy, digest))}
+    return {copy: fault for copy in copies if (fault := update_fault(copy, digest))}
+
+
+def keep_both_copies(history: Path) -> None:
+    """Make either from the other. If both are faulty, they remain."""
+    copies, faults = copies_of_newest(history), faulty_copies(history)
     if len(faults) == 1:
         (faulty,), (sound,) = faults, set(copies) - faults.keys()
         if faults[faulty] != MISSING:
@@ -41,4 +45,3 @@ def keep_both_copies(history: Path, digest: Callable[[Path], str] = sha256_of) -
             if update_fault(faulty):  # otherwise another job was quicker
                 raise
         remove(old for old in history.glob(f"spare/{UPDATE_NAME}") if old.name < sound.name)
-    return faults

@@ -6,6 +6,7 @@ The genes step clears the work folder by renaming it whole, drafts included. So 
 still be renamed was made from complete inputs.
 """
 
+import json
 import logging
 import shutil
 from pathlib import Path
@@ -16,10 +17,11 @@ from kinloom.assembly.stages import run_job
 from kinloom.collection.genome import Keyed
 from kinloom.errors import DataError, KinloomError
 from kinloom.files import atomic, draft_beside, flush_to_disk, remove
-from kinloom.homology.layout import Layout
+from kinloom.homology.layout import Layout, assembly_work
+from kinloom.homology.rejections import REJECTED_FILE, rejection
 from kinloom.homology.seals import seal_folder
 from kinloom.parallel.world import World
-from kinloom.steps.inputs import REJECTED_FILE, assembly_work, confirm_unchanged, stage_marker
+from kinloom.steps.inputs import confirm_unchanged, stage_marker
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +47,7 @@ def _finish(keyed: Keyed, job: Job, cause: str) -> None:
         confirm_unchanged(keyed)
     if cause:
         remove(job.folder.iterdir())
-        (job.folder / REJECTED_FILE).write_text(cause, "utf-8")
+        (job.folder / REJECTED_FILE).write_text(json.dumps(rejection(cause, keyed.paths)))
     for written in (*job.folder.iterdir(), job.folder):
         flush_to_disk(written)
     try:

@@ -1,5 +1,6 @@
 """One genome's genes, read or called, into the store."""
 
+import json
 import logging
 
 from kinloom.collection.genome import Keyed
@@ -8,25 +9,31 @@ from kinloom.files import remove
 from kinloom.genes.ingest import ingest
 from kinloom.genes.table import Genes
 from kinloom.homology.genomes import rejected, save_genes
-from kinloom.homology.layout import Layout
+from kinloom.homology.layout import Layout, assembly_work
+from kinloom.homology.rejections import REJECTED_FILE, rejection
 from kinloom.homology.seals import confirm_folder
-from kinloom.steps.inputs import REJECTED_FILE, assembly_work, confirm_unchanged
+from kinloom.steps.inputs import confirm_unchanged
 
 log = logging.getLogger(__name__)
 
 
 def read_genes(keyed: Keyed, layout: Layout, threads: int = 1) -> Genes:
-    files = keyed.genome.files
+    files, mixed = keyed.genome.files, None
     if keyed.assembly_key:
         assembly = layout.assembly(keyed.assembly_key)
         confirm_folder(assembly)
         if (assembly / REJECTED_FILE).exists():
-            return rejected((assembly / REJECTED_FILE).read_text("utf-8"))
+            return rejected(json.loads((assembly / REJECTED_FILE).read_bytes()))
         files = {"assembly": assembly / "contigs.fa"}
+        mixed = json.loads((assembly / "stats.json").read_bytes()).get("mixed_culture")
     try:
-        return ingest(**files, settings=keyed.genome.gene_settings, threads=threads)
+        genes = ingest(**files, settings=keyed.genome.gene_settings, threads=threads)
     except DataError as error:
-        return rejected(str(error))
+        return rejected(rejection(str(error), keyed.paths))
+    if mixed:
+        genes.summary["mixed"] = True
+        genes.summary["warnings"].insert(0, f"Likely mixed: {mixed}")
+    return genes
 
 
 def store_genes(keyed: Keyed, threads: int) -> None:

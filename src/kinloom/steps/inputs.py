@@ -5,17 +5,11 @@ from pathlib import Path
 from kinloom.collection.digests import file_digests
 from kinloom.collection.genome import Keyed
 from kinloom.errors import KinloomError
-
-# In place of results, in the folder of an assembly.
-REJECTED_FILE = "rejected.txt"
-
-
-def assembly_work(key: str) -> Path:
-    return Path("work/assembling") / key
+from kinloom.homology.layout import assembly_work
 
 
 def stage_marker(key: str, stage: str) -> Path:
-    """Written once a stage's folder is complete. It holds the cause if the reads were rejected."""
+    """Written once a stage's folder is complete."""
     return assembly_work(key) / f"{stage}.done"
 
 

@@ -3,9 +3,12 @@
 import json
 import logging
 from pathlib import Path
+from typing import Any
 
+from kinloom.homology.generations import Generation
 from kinloom.homology.genomes import load_summary
 from kinloom.homology.layout import Layout
+from kinloom.homology.rejections import naming
 from kinloom.orthology.exports.cells import Cells, save_text
 from kinloom.orthology.exports.identity import write_identity
 from kinloom.orthology.exports.orthofinder import write_cafe, write_orthofinder
@@ -15,6 +18,8 @@ from kinloom.orthology.groups import Orthogroups
 from kinloom.orthology.request import RESULT_FILES, RESULTS, Request
 from kinloom.orthology.subject import Subject
 from kinloom.orthology.update import update_groups
+from kinloom.steps.fence import Fence
+from kinloom.steps.targets import take_request
 
 log = logging.getLogger(__name__)
 
@@ -29,27 +34,35 @@ def _export(groups: Orthogroups, folder: Path) -> None:
 
 def publish_orthogroups(saved: Path, threads: int) -> None:
     """A subset whose genomes are all rejected gets empty files."""
-    request, subsets = Request.load(saved)
-    layout, folder = Layout(), RESULTS / request.subset
+    fence, layout = Fence(), Layout()
+    given = take_request(saved, fence)
+    request = Request.from_dict(given["request"])
     subject = Subject(layout, request)
-    left_out = sorted(request.genomes.keys() - subject.names)
-    summary = {
+    left_out = {
+        name: load_summary(layout.genes(request.genomes[name]))
+        for name in sorted(request.genomes.keys() - subject.names)
+    }
+    summary: dict[str, Any] = {
         "method": request.settings.method,
         "least_identity": request.settings.least_identity,
         "genomes": sorted(subject.names),
         "left_out": {
-            name: load_summary(layout.genes(request.genomes[name]))["rejected"] for name in left_out
+            name: naming(stored, given["paths"][name])["rejected"]
+            for name, stored in left_out.items()
         },
     }
     if left_out:
         log.warning("Left out, as rejected: %s", ", ".join(left_out))
-    (folder / "summary.json").unlink(missing_ok=True)
-    if subject.names:
-        groups = Orthogroups(subject, update_groups(subject, subsets, threads))
-        _export(groups, folder)
-        summary |= {"update": groups.update.number, **(counts := counts_of(groups))}
-        log.info(", ".join(f"{count:,} {name}".replace("_", " ") for name, count in counts.items()))
-    else:
-        for file in set(RESULT_FILES) - {"summary.json"}:
-            save_text(folder / file, [])
-    save_text(folder / "summary.json", [json.dumps(summary, indent=1)])
+    with fence.replacing(RESULTS / request.subset, RESULT_FILES) as folder:
+        if subject.names:
+            groups = Orthogroups(subject, update_groups(subject, given["subsets"], threads))
+            _export(groups, folder)
+            summary |= {"update": groups.update.number, **(counts := counts_of(groups))}
+            spelled = (f"{count:,} {name}".replace("_", " ") for name, count in counts.items())
+            log.info(", ".join(spelled))
+        else:
+            for file in RESULT_FILES:
+                save_text(folder / file, [])
+        manifest = Generation.read(subject.manifest.homology).stored
+        summary["key"] = request.results_key(layout, manifest)
+        save_text(folder / "summary.json", [json.dumps(summary, indent=1)])

@@ -2,7 +2,6 @@
 
 from kinloom.collection.project import Project
 from kinloom.errors import DataError
-from kinloom.homology.genomes import load_summary
 from kinloom.homology.pairs import PairHits, read_pair
 
 
@@ -11,6 +10,6 @@ def stored_pair(project: Project, query: str, target: str) -> PairHits:
     pair = read_pair(project.homology, keys[query], keys[target], project.collection.search.evalue)
     for name, genes in ((query, pair.query_ids), (target, pair.target_ids)):
         if not genes:
-            cause = load_summary(project.layout.genes(keys[name]))["rejected"]
+            cause = project.summary(project.keyed([name])[name])["rejected"]
             raise DataError(f"{name} is rejected, so it has no hits: {cause}")
     return pair

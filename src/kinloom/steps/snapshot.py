@@ -30,6 +30,11 @@ def save_plan(targets: Targets) -> None:
         os.environ[VARIABLE] = path.name
 
 
-def saved_plan() -> Targets | None:
+def plan_files() -> list[str]:
+    """This run's, if it could be saved. As a job's input, it is newer than any existing result."""
     path = FOLDER / os.environ.get(VARIABLE, "none")
-    return pickle.loads(path.read_bytes()) if path.is_file() else None
+    return [str(path)] if path.is_file() else []
+
+
+def saved_plan() -> Targets | None:
+    return next((pickle.loads(Path(path).read_bytes()) for path in plan_files()), None)

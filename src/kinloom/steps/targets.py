@@ -1,22 +1,50 @@
 """What the workflow's rules need to know of a project: files, patterns and arguments."""
 
 import json
+import uuid
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
-from kinloom.assembly import RESULTS, STAGES
+from kinloom import __version__
+from kinloom.assembly import STAGES
 from kinloom.collection.genome import Keyed
-from kinloom.collection.project import Project
+from kinloom.collection.project import Project, some
+from kinloom.errors import UsageError
+from kinloom.files import remove, sha256_of
+from kinloom.homology.generations import Generation
 from kinloom.homology.layout import Receipts, content_key
+from kinloom.orthology.request import RESULTS as ORTHOLOGY_RESULTS
+from kinloom.orthology.request import Request
 from kinloom.steps.batches import quick_batches
+from kinloom.steps.fence import Fence
 from kinloom.steps.inputs import stage_marker
-from kinloom.upkeep.inspection import inspect_before_run
+from kinloom.steps.results import OVERVIEW, genome_summary, inputs_among_results, read_summary
+from kinloom.upkeep.inspection import inspect, needed_paths
 
-GENOME_RESULTS = Path("results/genomes")
-GENE_FILES = ("proteins.faa", "genes.gff3", "genome.json")
-ASSEMBLY_FILES = RESULTS
+SUBSET_REQUESTS, OVERVIEW_REQUESTS = Path("work/subsets"), Path("work/overview")
+OVERVIEW_DIGEST = OVERVIEW_REQUESTS / "written.txt"
+
+
+def _request_file(folder: Path, key: str, results_are_current: bool) -> Path:
+    """The input of a job that writes into `results/`, with that job's arguments.
+
+    Snakemake judges by dates and by records of its own, both of which a restored backup upsets.
+    Kinloom judges by content, and has stale results made again by naming a file that is missing.
+    """
+    numbers = [int(path.stem.rpartition("-")[2]) for path in folder.glob(f"{key}-*.json")]
+    number = max(numbers, default=0) + (not (numbers and results_are_current))
+    return folder / f"{key}-{number}.json"
+
+
+def take_request(path: Path, fence: Fence) -> dict[str, Any]:
+    """For the job that is given this file. It clears away those of earlier runs."""
+    others = set(path.parent.glob("*.json")) - {path}
+    fence.confirm()
+    remove(others)
+    return json.loads(path.read_bytes())
 
 
 def one_of(names: Iterable[str]) -> str:
@@ -33,24 +61,29 @@ class Targets:
     """
 
     def __init__(self, project: Project) -> None:
-        self.project = project
-        self.damage = inspect_before_run(project)  # first, as it sets files aside
+        self.project, project.is_planning = project, True
+        self.inputs = inputs_among_results(project)
+        inspection = inspect(needed_paths(project))
+        self.damage, project.unusable = inspection.found, inspection.unusable
+        is_sound = not (inspection.found or inspection.unusable)
+        self.repair = [] if is_sound else [f"work/repaired/{uuid.uuid4().hex}"]
         layout, keys = project.layout, project.keys
+        # Of genomes that share a key, the last one stands for all: one whose files are here.
+        genomes = sorted(project.genomes.values(), key=lambda genome: not genome.archived)
         self.to_read: dict[str, Keyed] = {
-            keys[name]: genome
-            for name, genome in project.genomes.items()
-            if not project.has_genes(genome)
+            keys[genome.genome.name]: genome for genome in genomes if not project.has_genes(genome)
         }
-        self.batches = quick_batches(self.to_read)
-        self.to_read_alone = self.to_read.keys() - {key for batch in self.batches for key in batch}
         self.assembly_keys = {
             name: key for name, genome in project.genomes.items() if (key := genome.assembly_key)
         }
         self.to_assemble: dict[str, Keyed] = {
-            key: project.genomes[name]
-            for name, key in self.assembly_keys.items()
-            if not layout.assembly(key).exists()
+            key: genome
+            for genome in genomes
+            if (key := genome.assembly_key) and not project.holds(layout.assembly(key))
         }
+        self._require_files()
+        self.batches = quick_batches(self.to_read)
+        self.to_read_alone = self.to_read.keys() - {key for batch in self.batches for key in batch}
         done = project.receipt_for(project.genomes.values())
         self.receipt = done or Receipts(project.homology).path(keys.values())
         self.to_search = [] if done else [self.receipt.stem]
@@ -61,33 +94,75 @@ class Targets:
             for stage in STAGES
         }
 
+        manifest = Generation.read(project.homology).stored
         self.requests = {name: project.request(name) for name in project.collection.subsets}
-        self.to_request = [
-            name
+        self.request_files = {
+            name: _request_file(
+                SUBSET_REQUESTS / name, request.key, self._has_orthogroups(request, manifest)
+            )
             for name, request in self.requests.items()
-            if not request.path(layout).exists()
-            or not (done or project.receipt_for([project.genomes[one] for one in request.genomes]))
-        ]
+        }
+        self.to_request = [name for name, path in self.request_files.items() if not path.exists()]
+        self.overview_file = self._overview_file(manifest.get("contents", {}))
 
-        self.overview_marker = f"work/overview/{content_key(self.overview_json())}"
-        self._notice_deleted_results()
+    def _require_files(self) -> None:
+        from_files = (each for each in self.to_read.values() if not each.assembly_key)
+        for keyed in (*from_files, *self.to_assemble.values()):
+            if keyed.archived:
+                raise UsageError(
+                    f"there is no file {keyed.archived[0]}, and the store has no sound copy of "
+                    f"{keyed.genome.name} with these settings. Put the file back, or remove that "
+                    "genome from the config."
+                )
 
-    def _notice_deleted_results(self) -> None:
-        """The overview's job writes these undeclared, or a new genome would have all redone."""
-        names = self.project.keys.keys() - self.assembly_keys.keys()
-        if not all(
-            (GENOME_RESULTS / name / file).exists() for name in names for file in GENE_FILES
-        ):
-            with suppress(OSError):
-                Path(self.overview_marker).unlink()
+    def warnings(self) -> list[str]:
+        archived = [name for name, keyed in self.project.genomes.items() if keyed.archived]
+        gone = f"Input files of {some(archived)} are gone, so the stored genomes are used."
+        return [*map(str, self.damage), *[gone] * bool(archived)]
+
+    def _has_orthogroups(self, request: Request, manifest: dict[str, Any]) -> bool:
+        project = self.project
+        written = read_summary(ORTHOLOGY_RESULTS / request.subset / "summary.json")
+        return written.get("key") == request.results_key(project.layout, manifest) and bool(
+            project.receipt_for([project.genomes[name] for name in request.genomes])
+        )
+
+    def _has_genome_folder(self, name: str, contents: dict[str, str]) -> bool:
+        written, key = genome_summary(name), self.project.keys[name]
+        paths = list(map(str, self.project.genomes[name].paths))
+        return (
+            written.get("key") == key
+            and contents.get(key) in (None, written.get("content"))
+            and written.get("files", paths) == paths  # which a rejection's message names
+        )
+
+    def _overview_file(self, contents: dict[str, str]) -> Path:
+        project = self.project
+        archived = {name: list(map(str, one.archived)) for name, one in project.genomes.items()}
+        key = content_key(__version__, project.keys, archived, self._subsets_of(), self.inputs)
+        last = _request_file(OVERVIEW_REQUESTS, key, True)
+        with suppress(OSError):
+            if OVERVIEW_DIGEST.read_text() == f"{last.name} {sha256_of(OVERVIEW)}" and all(
+                self._has_genome_folder(name, contents) for name in project.keys
+            ):
+                return last
+        return _request_file(OVERVIEW_REQUESTS, key, False)
 
     def lacking(self) -> list[str]:
         layout = self.project.layout
         paths = *map(layout.assembly, self.to_assemble), *map(layout.genes, self.to_read)
-        return [*map(str, paths), *map(self.request_path, self.to_request)]
+        requests = *self.request_files.values(), self.overview_file
+        return [*map(str, paths), *self.repair, *(str(one) for one in requests if not one.exists())]
 
-    def request_path(self, subset: str) -> str:
-        return str(self.requests[subset].path(self.project.layout))
+    def repair_json(self) -> str:
+        return json.dumps(needed_paths(self.project))
+
+    def request_json(self, subset: str) -> str:
+        """The other subsets' names tell a renamed subset, and paths go into rejections."""
+        request, genomes = self.requests[subset], self.project.genomes
+        paths = {name: genomes[name].paths for name in request.genomes}
+        given = {"request": asdict(request), "subsets": sorted(self.requests), "paths": paths}
+        return json.dumps(given, default=str)
 
     def pending_search(self) -> list[str]:
         return [str(self.receipt)] if self.to_search else []
@@ -115,15 +190,19 @@ class Targets:
 
     def listing(self, name: str) -> list[object]:
         """What `results/genomes/NAME` is made from."""
-        return [name, self.project.keys[name], self.assembly_keys.get(name)]
+        keys = self.project.keys[name], self.assembly_keys.get(name)
+        return [name, *keys, self.inputs.get(name, [])]
 
-    def overview_json(self) -> str:
+    def _subsets_of(self) -> dict[str, list[str]]:
         collection = self.project.collection
         subsets: dict[str, list[str]] = {name: [] for name in collection.genomes}
         for subset_name, subset in sorted(collection.subsets.items()):
             for name in subset.genomes:
                 subsets[name].append(subset_name)
-        genomes = sorted(collection.genomes.items())
+        return subsets
+
+    def overview_json(self) -> str:
+        genomes = [keyed.as_json() for _, keyed in sorted(self.project.genomes.items())]
         return json.dumps(
-            [[*self.listing(name), each.kind, subsets[name]] for name, each in genomes]
+            {"genomes": genomes, "subsets": self._subsets_of(), "inputs": self.inputs}
         )

@@ -16,7 +16,7 @@ from kinloom.errors import StoreError
 from kinloom.files import DRAFT, remove
 from kinloom.homology.catalogue import Catalogue
 from kinloom.homology.genomes import load_genes
-from kinloom.homology.layout import Receipts
+from kinloom.homology.layout import ASSEMBLY_WORK, Receipts, assembly_work
 from kinloom.homology.ledger import as_numbers
 from kinloom.homology.manifest import Manifest
 from kinloom.homology.seals import SET_ASIDE
@@ -24,7 +24,6 @@ from kinloom.homology.segments import Segment, Segments
 from kinloom.homology.writer import Writer
 
 SNAKEMAKE_LOCKS = Path(".snakemake/locks")
-ASSEMBLY_WORK = Path("work/assembling")
 
 
 @dataclass(frozen=True)
@@ -149,9 +148,8 @@ def survey(project: Project, other_settings: bool) -> Iterator[Waste]:
     yield from _files("damaged files that were set aside", leftovers(f"*{SET_ASIDE}{'?' * 6}"))
     for homology in others:
         yield Waste(f"all of {homology}", _size(homology), partial(remove, [homology]))
-    yield from _files(
-        "unfinished assemblies", (f for f in ASSEMBLY_WORK.glob("*") if f.name not in assemblies)
-    )
+    in_use = {assembly_work(key) for key in assemblies if key}
+    yield from _files("unfinished assemblies", set(ASSEMBLY_WORK.glob("*")) - in_use)
     yield from _files("assemblies", (f for f in layout.assemblies() if f.name not in assemblies))
     yield from _files("gene tables", (f for f in layout.gene_tables() if f.stem not in keys))
     if not unread_genomes(project):

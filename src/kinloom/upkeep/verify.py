@@ -11,7 +11,7 @@ from kinloom.homology.manifest import Manifest
 from kinloom.homology.mending import missing_files
 from kinloom.homology.segments import Segments
 from kinloom.orthology.spare import UPDATE_NAME, copies_of_newest, update_fault
-from kinloom.upkeep.inspection import REMEDIES, Damage, Inspection
+from kinloom.upkeep.inspection import REMEDIES, Inspection
 
 
 def _gene_contents(inspection: Inspection, layout: Layout) -> dict[str, str]:
@@ -22,7 +22,7 @@ def _gene_contents(inspection: Inspection, layout: Layout) -> dict[str, str]:
         try:
             contents[path.stem] = load_genes(path).summary["content"]
         except DamageError:
-            inspection.found.append(Damage(path, "it cannot be read", REMEDIES["genes"]))
+            inspection.condemn(path, "it cannot be read", REMEDIES["genes"])
     return contents
 
 
@@ -61,7 +61,7 @@ def _check_labels(inspection: Inspection, histories: list[Path]) -> None:
 
 def verify(layout: Layout) -> tuple[Inspection, list[StoreError]]:
     """What was found and marked, and the damage that no run can mend."""
-    inspection, unmendable = Inspection(), []
+    inspection, unmendable = Inspection(repairs=True), []
     inspection.assemblies(layout.assemblies())
     contents = _gene_contents(inspection, layout)
     for homology in layout.homologies():

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from kinloom.collection.project import Project
 from kinloom.homology.ledger import as_numbers
 from kinloom.homology.runs import core_seconds
 from kinloom.steps.planning.pilot import try_search
 from kinloom.steps.planning.preview import Preview
-from kinloom.steps.targets import GENOME_RESULTS, Targets
+from kinloom.steps.results import GENOME_RESULTS
+from kinloom.steps.targets import Targets
 
 START_SECONDS = 3.5  # of Snakemake, and of the jobs that every run has
 SUBSET_SECONDS, ASSEMBLY_SECONDS = 0.8, 5  # to start their jobs
@@ -73,8 +73,9 @@ def _besides_search(targets: Targets, sizes: dict[str, float], cores: int) -> tu
     return seconds, disk_bytes
 
 
-def make_plan(project: Project, cores: int) -> Plan:
-    targets, settings, preview = Targets(project), project.collection.search, Preview(project)
+def make_plan(targets: Targets, cores: int) -> Plan:
+    project = targets.project
+    settings, preview = project.collection.search, Preview(project)
     everything, lengths = as_numbers(preview.wanted), preview.sequences.lengths
     pairs, new = 0.0, np.empty(0, np.int64)
     for queries, others in preview.catalogue.unsearched(preview.wanted):

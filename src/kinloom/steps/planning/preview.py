@@ -25,7 +25,8 @@ class Preview:
         self.guessed: dict[str, Keyed] = {}
         sampled: list[str] = []
         layout = project.layout
-        self.catalogue = mended(Manifest.load(project.homology), layout)
+        damaged = {path.name for path in project.unusable}
+        self.catalogue = mended(Manifest.load(project.homology), layout, damaged)
         deadline = time.monotonic() + SAMPLING_SECONDS
         # Keys are digests, so their order is a fair shuffle.
         genomes = {project.keys[name]: each for name, each in project.genomes.items()}
