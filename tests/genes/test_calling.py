@@ -1,7 +1,9 @@
 import random
+from itertools import pairwise
 
 import pyrodigal
 import pytest
+from Bio.Seq import Seq
 from genes.samples import column, fasta, opposite, proteins, read, read_back, warned
 
 from kinloom.errors import DataError
@@ -29,16 +31,57 @@ def called(tmp_path_factory, contigs):
 
 
 def test_genes_are_prodigals(called, contigs):
+    def keto(bases):
+        return bases.count("G") + bases.count("T")
+
+    strands = {name: max(bases, opposite(bases), key=keto) for name, bases in contigs.items()}
     finder = pyrodigal.GeneFinder()
-    finder.train(*contigs.values())
-    assert proteins(called) == {
-        f"{name}_{number}": gene.translate(include_stop=False)
-        for name, bases in contigs.items()
-        for number, gene in enumerate(finder.find_genes(bases), 1)
-    }
+    finder.train(*strands.values())
+    expected = {}
+    for name, bases in strands.items():
+        found = [gene.translate(include_stop=False) for gene in finder.find_genes(bases)]
+        along_the_given = found if bases == contigs[name] else found[::-1]
+        expected |= {f"{name}_{at}": protein for at, protein in enumerate(along_the_given, 1)}
+    assert proteins(called) == expected
     figures = [called.summary[key] for key in ("genetic_code", "contig_count", "length", "n50")]
     assert figures == [11, 3, 150_002, 90_000]
     assert not called.summary["warnings"]
+
+
+def genes_by_sequence(folder, sequences, turned):
+    """Each gene with its contig's sequence and its place there, as before any contig was turned."""
+    names = {f"c{at}": bases for at, bases in enumerate(sequences)}
+    given = {
+        f"{name} circular={len(bases) % 2 == 0}": (
+            str(Seq(bases).reverse_complement()) if bases in turned else bases
+        )
+        for name, bases in names.items()
+    }
+    genes = []
+    for row in read(folder, assembly=fasta(**given)).table.to_pylist():
+        bases, place = names[row["contig"]], (row["start"], row["end"], row["strand"] == "+")
+        if bases in turned:
+            place = len(bases) + 1 - place[1], len(bases) + 1 - place[0], not place[2]
+        genes.append((bases, *place, row["partial_start"], row["partial_end"], row["protein"]))
+    return sorted(genes)
+
+
+@pytest.mark.parametrize("length", [12_000, 110_000], ids=["short", "trained"])
+def test_order_names_and_strands_of_contigs_change_no_gene(tmp_path, length):
+    rng = random.Random(length)
+    bases = pylori("G27")[:length]
+    cuts = [0, *sorted(rng.sample(range(length), 12)), length]
+    pieces = [bases[start:end] for start, end in pairwise(cuts)]
+    scaffold = bases[:1500] + "N" * 70 + bases[1500:2500] + "RYKB" + bases[2500:4000]
+    balanced = bases[4000:5000] + opposite(bases[4000:5000])[::-1]  # as much G and T on each strand
+    pieces += [scaffold, balanced, pieces[3]]
+    expected = genes_by_sequence(tmp_path, pieces, [])
+    assert {gene[3:6] for gene in expected} >= {
+        (forward, start, not start) for forward in (True, False) for start in (True, False)
+    }
+    for turned in ([], pieces, rng.sample(pieces, 7)):
+        rng.shuffle(pieces)
+        assert genes_by_sequence(tmp_path, pieces, turned) == expected
 
 
 def test_threads_and_letter_case_change_nothing(called, contigs, tmp_path):

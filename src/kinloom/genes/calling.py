@@ -1,4 +1,8 @@
-"""Gene calling with Pyrodigal, and telling genetic code 4 from 11."""
+"""Gene calling with Pyrodigal, and telling genetic code 4 from 11.
+
+Prodigal's model depends on the order and strand of the contigs, and its calls on the strand. So it
+sees them in an order and on a strand that follow from their sequence alone.
+"""
 
 import copy
 import re
@@ -8,7 +12,7 @@ from statistics import median
 from typing import Any, NamedTuple
 
 import pyrodigal
-from Bio.Seq import reverse_complement
+from Bio.Seq import Seq, reverse_complement
 
 from kinloom.errors import DataError
 from kinloom.genes import limits
@@ -26,16 +30,28 @@ _CHANCE_SCORE = 50
 
 
 class _Call(NamedTuple):
-    part: Part
-    open_left: bool
-    open_right: bool
+    start: int
+    end: int
+    forward: bool
+    partial_start: bool  # the 5' end is missing
+    partial_end: bool
     score: float
+
+    def mirrored(self, length: int) -> "_Call":
+        """The same gene, on the reverse complement of its contig."""
+        return self._replace(
+            start=length + 1 - self.end, end=length + 1 - self.start, forward=not self.forward
+        )
+
+
+_Calls = dict[bytes, list[_Call]]  # by the contig's sequence
 
 
 def call_genes(path: Path, draft: Draft, genetic_code: int | None, threads: int) -> None:
-    contigs = {name: contig.bases or b"" for name, contig in draft.contigs.items()}
-    _check_limits(path, contigs, genetic_code)
-    total = sum(map(len, contigs.values()))
+    _check_limits(path, [contig.length for contig in draft.contigs.values()], genetic_code)
+    oriented = {name: _oriented(contig.bases or b"") for name, contig in draft.contigs.items()}
+    contigs = sorted(oriented.values(), key=lambda bases: (-len(bases), bases))
+    total = sum(map(len, contigs))
     trained = total in TRAINABLE_BASES
     if not trained:
         draft.warnings.append(
@@ -50,27 +66,41 @@ def call_genes(path: Path, draft: Draft, genetic_code: int | None, threads: int)
 
     code = genetic_code or 11
     calls = _call(contigs, code, trained, threads)
-    if not genetic_code and (total < TRAINABLE_BASES.start or _reads_through_tga(calls, contigs)):
+    if not genetic_code and (total < TRAINABLE_BASES.start or _reads_through_tga(calls)):
         rivals = _call(contigs, 4, trained, threads)
         if _score(rivals) > _SCORE_GAIN_OF_CODE_4 * _score(calls) + _CHANCE_SCORE:
             code, calls = 4, rivals
 
-    for name, contig_calls in calls.items():
-        for number, (part, open_left, open_right, _) in enumerate(contig_calls, 1):
-            forward = part.strand == "+"
-            draft.genes.append(
-                Gene(
-                    [f"{name}_{number}"],
-                    parts=[part],
-                    partial_start=open_left if forward else open_right,
-                    partial_end=open_right if forward else open_left,
-                    genetic_code=code,
-                )
+    for name, bases in oriented.items():
+        own = calls[bases]
+        if bases != draft.contigs[name].bases:
+            own = [call.mirrored(len(bases)) for call in reversed(own)]
+        draft.genes += [
+            Gene(
+                [f"{name}_{number}"],
+                parts=[Part(name, call.start, call.end, "+" if call.forward else "-")],
+                partial_start=call.partial_start,
+                partial_end=call.partial_end,
+                genetic_code=code,
             )
+            for number, call in enumerate(own, 1)
+        ]
 
 
-def _check_limits(path: Path, contigs: dict[str, bytes], genetic_code: int | None) -> None:
-    lengths = list(map(len, contigs.values()))
+def _oriented(bases: bytes) -> bytes:
+    """The strand with more G and T.
+
+    That is mostly the leading strand of replication, so related isolates get the same one wherever
+    their contigs happen to end.
+    """
+    excess = len(bases.translate(None, b"AC")) - len(bases.translate(None, b"GT"))
+    if excess > 0:
+        return bases
+    opposite = bytes(Seq(bases).reverse_complement())
+    return opposite if excess else min(bases, opposite)
+
+
+def _check_limits(path: Path, lengths: list[int], genetic_code: int | None) -> None:
     if max(lengths) > limits.CALLED_CONTIG_BASES or sum(lengths) > limits.CALLED_BASES:
         raise DataError(
             f"{path}: gene calling is for prokaryotes, with a limit of "
@@ -84,26 +114,22 @@ def _check_limits(path: Path, contigs: dict[str, bytes], genetic_code: int | Non
         )
 
 
-def _call(
-    contigs: dict[str, bytes], code: Any, trained: bool, threads: int
-) -> dict[str, list[_Call]]:
+def _call(contigs: list[bytes], code: Any, trained: bool, threads: int) -> _Calls:
     # Masking keeps genes from being built across the gaps of a scaffold.
     if trained:
         finder = pyrodigal.GeneFinder(mask=True)
-        finder.train(*contigs.values(), translation_table=code)
+        finder.train(*contigs, translation_table=code)
     else:
         finder = pyrodigal.GeneFinder(meta=True, mask=True, metagenomic_bins=_models(code))
 
-    def call_contig(name: str) -> list[_Call]:
-        return [
-            _Call(
-                Part(name, gene.begin, gene.end, "+" if gene.strand == 1 else "-"),
-                gene.partial_begin,
-                gene.partial_end,
-                gene.score,
-            )
-            for gene in finder.find_genes(contigs[name])
-        ]
+    def call_contig(bases: bytes) -> list[_Call]:
+        calls = []
+        for gene in finder.find_genes(bases):
+            forward = gene.strand == 1
+            left, right = gene.partial_begin, gene.partial_end
+            ends = (left, right) if forward else (right, left)
+            calls.append(_Call(gene.begin, gene.end, forward, *ends, gene.score))
+        return calls
 
     with ThreadPoolExecutor(threads) as pool:
         return dict(zip(contigs, pool.map(call_contig, contigs), strict=True))
@@ -120,23 +146,23 @@ def _models(code: Any) -> pyrodigal.MetagenomicBins:
     return pyrodigal.MetagenomicBins(models)
 
 
-def _score(calls: dict[str, list[_Call]]) -> float:
+def _score(calls: _Calls) -> float:
     return sum(call.score for contig_calls in calls.values() for call in contig_calls)
 
 
-def _reads_through_tga(calls: dict[str, list[_Call]], contigs: dict[str, bytes]) -> bool:
+def _reads_through_tga(calls: _Calls) -> bool:
     """Whether frames stay open longer after TGA than after the other stops.
 
     This spares nearly every genome of code 11 a second round of training and calling.
     """
     after_tga: list[int] = []
     after_others: list[int] = []
-    for name, contig_calls in calls.items():
-        for part, *_ in contig_calls:
-            if part.strand == "+":
-                onward = contigs[name][part.end - 3 : part.end + _TAIL_BASES].decode()
+    for bases, contig_calls in calls.items():
+        for call in contig_calls:
+            if call.forward:
+                onward = bases[call.end - 3 : call.end + _TAIL_BASES].decode()
             else:
-                behind = contigs[name][max(0, part.start - 1 - _TAIL_BASES) : part.start + 2]
+                behind = bases[max(0, call.start - 1 - _TAIL_BASES) : call.start + 2]
                 onward = reverse_complement(behind.decode())
             tail = _TO_NEXT_STOP_OF_CODE_4.match(onward, 3)
             (after_tga if onward.startswith("TGA") else after_others).append(
