@@ -4,10 +4,21 @@ from itertools import pairwise
 import pyrodigal
 import pytest
 from Bio.Seq import Seq
-from genes.samples import column, fasta, opposite, proteins, read, read_back, warned
+from genes.samples import (
+    coding,
+    column,
+    fasta,
+    opposite,
+    protein,
+    proteins,
+    read,
+    read_back,
+    warned,
+)
 
 from kinloom.errors import DataError
 from kinloom.genes.checks import genome_figures, genome_warnings
+from kinloom.genes.eukaryotes import EUKARYOTIC_PEPTIDES
 from kinloom.genes.fasta import read_fasta
 from kinloom.genes.model import Contig
 
@@ -140,6 +151,14 @@ def test_short_input_with_repeated_contig_names(contigs, tmp_path):
 def test_no_genes_is_a_data_error(tmp_path, bases):
     with pytest.raises(DataError, match="no genes were found"):
         read(tmp_path, assembly=fasta(c=bases))
+
+
+def test_a_eukaryote_is_refused_however_dense_its_genes(tmp_path):
+    genes = "".join(
+        coding(f"M{peptide}{protein(0, 300)}") for peptide in EUKARYOTIC_PEPTIDES.values()
+    )
+    with pytest.raises(DataError, match=r"assembly: this is a eukaryote's.*histone H3.*`proteins`"):
+        read(tmp_path, assembly=fasta(chromosome=genes))
 
 
 def test_two_strains_in_one_sample_are_warned_of(tmp_path):

@@ -16,6 +16,7 @@ from Bio.Seq import Seq, reverse_complement
 
 from kinloom.errors import DataError
 from kinloom.genes import limits
+from kinloom.genes.eukaryotes import check_for_eukaryote
 from kinloom.genes.model import Draft, Gene, Part
 
 # A model trained on less is poor, and more is unlikely to be one prokaryote.
@@ -47,21 +48,20 @@ class _Call(NamedTuple):
 _Calls = dict[bytes, list[_Call]]  # by the contig's sequence
 
 
-def call_genes(path: Path, draft: Draft, genetic_code: int | None, threads: int) -> None:
+def call_genes(
+    path: Path, draft: Draft, genetic_code: int | None, threads: int, meta: bool = False
+) -> None:
+    """`meta` says that this is a metagenome, which may hold any amount of eukaryotic DNA."""
     _check_limits(path, [contig.length for contig in draft.contigs.values()], genetic_code)
     oriented = {name: _oriented(contig.bases or b"") for name, contig in draft.contigs.items()}
     contigs = sorted(oriented.values(), key=lambda bases: (-len(bases), bases))
+    draft.warnings += check_for_eukaryote(path, contigs, meta)
     total = sum(map(len, contigs))
     trained = total in TRAINABLE_BASES
     if not trained:
         draft.warnings.append(
             f"With {total:,} bases, genes were called in metagenomic mode, not with a model of "
             "this genome."
-            + (
-                " Gene calling finds no introns; give a eukaryote as `annotation` or `proteins`."
-                if total > TRAINABLE_BASES.start
-                else ""
-            )
         )
 
     code = genetic_code or 11
