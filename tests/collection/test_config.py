@@ -109,7 +109,7 @@ def test_all_mistakes_are_reported_at_once_with_their_lines():
     [
         ("", "there are no genomes"),
         ("genomes:\n\tg: {proteins: a}", "line 2: this is not valid YAML"),
-        ("genomes:\n  g:\n    k:\xa031\n    reads: a", r"|     k:\xa031"),
+        ("genomes:\n  g:\n    k:\u200b31\n    reads: a", r"|     k:\u200b31"),
         ("- a", "should hold keys"),
         ("genomes: [a]", "expected keys"),
         ("genomes: &loop {g: *loop}", "too deeply nested"),
@@ -134,6 +134,33 @@ def test_a_malformed_config_names_its_cause(text, cause):
 def test_a_sheet_as_people_save_it_equals_the_same_genomes_in_yaml(sheet):
     expected = load("genomes: {001: {proteins: a}, x: {reads: [[a, b], [c, d]], k: 31}}")
     assert load("samples: sheet", sheet) == expected
+
+
+def test_text_that_looks_the_same_is_the_same():
+    clean = "genomes:\n  Zürich: {reads: a, k: 31}\nsubsets:\n  süd:\n    genomes:\n    - Zürich\n"
+    expected = load(clean)
+    for text in (
+        clean.replace("ü", "u\u0308", 2),
+        clean.replace(" ", "\xa0"),
+        clean.replace("Zürich:", "\u200bZü\xadrich\u200e:").replace("31", "31\u2060"),
+    ):
+        assert load(text) == expected
+    with_sheet = "samples: sheet\n" + clean[clean.index("subsets") :]
+    sheet = "\u200bname\xa0,reads\ufeff,k\n\u200b,,\nZu\u0308rich\u200b,\u202aa,31\u200b\n"
+    assert load(with_sheet, sheet) == expected
+
+
+def test_paths_find_their_files_as_the_disk_spells_them():
+    Path("é").mkdir()
+    on_disk = ["ü", "u\u0308", "a\xa0b\u200b", "é/o\u0308", "ä"]
+    typed = [*on_disk[:3], "e\u0301/ö", "a\u0308"]
+    for name in on_disk:
+        Path(name).touch()
+    entries = "".join(f"  g{at}: {{proteins: {name}}}\n" for at, name in enumerate(typed))
+    rows = "".join(f"g{at},{name}\n" for at, name in enumerate(typed))
+    for found in (load(f"genomes:\n{entries}"), load("samples: sheet", f"name,proteins\n{rows}")):
+        paths = [genome.files["proteins"] for genome in found.genomes.values()]
+        assert all(map(Path.samefile, paths, on_disk))
 
 
 @pytest.mark.parametrize(

@@ -32,6 +32,44 @@ def test_subsets_by_column(text, expected, tmp_path):
     assert found == {"all": "abcd", **expected}
 
 
+def by_site(text, values, tmp_path):
+    rows = "".join(f"{name},p,{value}\n" for name, value in zip("abcdefgh", values, strict=False))
+    found = subsets(text, tmp_path, f"name,proteins,Lände\n{rows}")
+    return {name: "".join(each.genomes) for name, each in found.items() if name != "all"}
+
+
+@pytest.mark.parametrize(
+    "empty", ["NA", "n/a", "#N/A", "NaN", "<NA>", "NULL", "-", "?", "not collected", "\u200b"]
+)
+def test_an_empty_value_makes_no_subset(empty, tmp_path):
+    found = by_site("s: {column: lände}", ["DE", empty, "none"], tmp_path)
+    assert found == {"s_de": "a", "s_none": "c"}
+
+
+def test_what_looks_empty_can_be_meant(tmp_path):
+    assert by_site("s: {column: lände, value: NA}", ["DE", "NA", "n/a", ""], tmp_path) == {"s": "b"}
+    assert by_site("s: {column: lände}", "+-?", tmp_path) == {"s_+": "a", "s_-": "b"}
+    with pytest.raises(UsageError, match="is empty"):
+        by_site("s: {column: lände}", ["NA", ""], tmp_path)
+
+
+def test_a_whole_number_may_have_a_point(tmp_path):
+    values = ["2020.0", "2020", "2020.1"]
+    assert by_site("s: {column: lände, value: 2020}", values, tmp_path) == {"s": "ab"}
+
+
+def test_every_spelling_of_a_value_is_in_its_subset(tmp_path):
+    values = [
+        "Süd-Tirol 1",
+        "Su\u0308d-Tirol 1",
+        "SÜD\u2011Tirol\xa01",
+        "Süd\u2013Ti\xadrol  1\u200b",
+    ]
+    assert by_site("s: {column: La\u0308nde}", values, tmp_path) == {"s_süd-tirol_1": "abcd"}
+    for value in values:
+        assert by_site(f"s: {{column: Lände, value: {value}}}", values, tmp_path) == {"s": "abcd"}
+
+
 def test_all_takes_settings(tmp_path):
     settings = subsets("all: {method: strains, identity: 95}", tmp_path)["all"].settings
     assert (settings.method, settings.least_identity) == ("strains", 95)

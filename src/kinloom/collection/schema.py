@@ -11,6 +11,8 @@ from kinloom.collection.problems import KeyPath, Problems
 from kinloom.errors import suggest
 from kinloom.shipped import ROOT
 
+FILE_KEYS = ("reads", "assembly", "annotation", "proteins")
+
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _NUMBER = re.compile(r"[-+]?(\d{1,18}\.?\d*|\.\d+)([eE][-+]?\d{1,3})?")
 _GROUPED = re.compile(r"\d{1,3}([.,'\s]\d{3})+")

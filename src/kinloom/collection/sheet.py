@@ -8,15 +8,20 @@ from pathlib import Path
 from typing import Any
 
 from kinloom.collection.problems import Problems
-from kinloom.collection.schema import genome_keys
-from kinloom.collection.text import read_text
+from kinloom.collection.schema import FILE_KEYS, genome_keys
+from kinloom.collection.text import read_text, tidy
 from kinloom.errors import UsageError, suggest
 
 MATE_COLUMNS = ("reads_1", "reads_2")
 # Other columns are the user's own notes, unless they come this close to one of ours.
 TYPO_SIMILARITY = 0.85
-# As R and many people write an empty cell. A genome may still have such a name.
-NO_VALUE = ("na", "n/a")
+# As R, pandas, Excel, databases, INSDC and people write an empty cell. A genome may still have such
+# a name. `none` is not among them, as it is an answer.
+_NO_VALUE = re.compile(
+    r"|[<#]?n[/.]?a[.>]?|nan|null|\\n|[-\u2010-\u2015.?]+|unknown|missing(:.*)?"
+    r"|not[ _](applicable|available|collected|provided)|restricted access",
+    re.I,
+)
 MOST_LINES = 200_000
 LONGEST_LINE = 100_000
 
@@ -25,14 +30,18 @@ Columns = dict[str, dict[str, str]]  # each column's filled cells, by genome
 
 
 def column_key(heading: str) -> str:
-    return re.sub(r"[\s-]+", "_", heading.strip().lower())
+    return re.sub(r"[\s-]+", "_", tidy(heading).lower())
+
+
+def is_empty(cell: str) -> bool:
+    return bool(_NO_VALUE.fullmatch(tidy(cell)))
 
 
 def _rows(file: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True)
     try:
         for row in reader:
-            cells = [cell.strip() for cell in row]
+            cells = [cell.strip() if tidy(cell) else "" for cell in row]
             if any(cells):
                 yield reader.line_num, cells
     except csv.Error as error:
@@ -47,12 +56,12 @@ def _table(file: Path) -> tuple[int, list[str], Iterator[tuple[int, list[str]]]]
             f"{file} is over the limit of {MOST_LINES:,} lines or {LONGEST_LINE:,} characters a "
             "line; is it the right file?"
         )
-    found = re.search(r'^(?!#)(?:.*([\t,;]))?[ "]*name[ "]*(?:([\t,;])|$)', text, re.I | re.M)
+    found = re.search(r'^(?!#)(?:.*([\t,;]))?[ "]*name[ "]*(?:([\t,;])|$)', tidy(text), re.I | re.M)
     if found:
         rows = _rows(file, text, found[2] or found[1] or "\t")
         for line, cells in rows:
             header = list(map(column_key, cells))
-            if "name" in header and not cells[0].startswith("#"):
+            if "name" in header and not tidy(cells[0]).startswith("#"):
                 return line, header, rows
     raise UsageError(
         f"{file} has no header with a `name` column. Add one, and part the columns with tabs, "
@@ -78,12 +87,15 @@ def read_sheet(file: Path, genomes: dict[str, Any], problems: Problems) -> Colum
     columns: Columns = {column: {} for column in header if header.count(column) == 1}
     for line, cells in rows:
         place = f"{file}, line {line}"
-        given = zip(header, cells, strict=False)
+        given = [
+            (key, cell if key in (*FILE_KEYS, *MATE_COLUMNS) else tidy(cell))
+            for key, cell in zip(header, cells, strict=False)
+        ]
         entry: dict[str, Any] = {key: cell for key, cell in given if cell and key in known}
         name = entry.pop("name", "")
-        entry = {key: cell for key, cell in entry.items() if cell.lower() not in NO_VALUE}
+        entry = {key: cell for key, cell in entry.items() if not is_empty(cell)}
         first, second = (_split(entry.pop(column, ""), ";") for column in MATE_COLUMNS)
-        if cells[0].startswith("#"):
+        if tidy(cells[0]).startswith("#"):
             if name and header[0] not in known:
                 problems.found.append(
                     f"{place}: it is unclear whether `{cells[0]}` starts a comment. Put the name "
@@ -104,7 +116,7 @@ def read_sheet(file: Path, genomes: dict[str, Any], problems: Problems) -> Colum
             lanes += [[path, *second[lane : lane + 1]] for lane, path in enumerate(first)]
             genomes[name] = entry | ({"reads": lanes} if lanes else {})
             problems.places["genomes", name] = place
-            for column, cell in zip(header, cells, strict=False):
+            for column, cell in given:
                 if cell and column in columns:
                     columns[column][name] = cell
     return columns

@@ -1,15 +1,20 @@
 """The config's subsets: lists of genomes, or the rows of the sample sheet that share a value."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
 from kinloom.collection.problems import Problems
-from kinloom.collection.sheet import Columns, column_key
+from kinloom.collection.sheet import Columns, column_key, is_empty
+from kinloom.collection.text import tidy
 from kinloom.errors import UsageError, suggest
 from kinloom.orthology.settings import OrthologySettings
+
+# What a word processor or a spreadsheet makes of a typed hyphen or apostrophe.
+_AS_TYPED = str.maketrans("\u2010\u2013\u2014\u2212\u2018\u2019", "----''")
 
 
 @dataclass(frozen=True)
@@ -18,28 +23,38 @@ class Subset:
     settings: OrthologySettings
 
 
+def _value_key(value: str) -> str:
+    """People type `Cat` and `cat`, or one space and two, in one sheet."""
+    folded = unicodedata.normalize("NFKC", tidy(value)).casefold()
+    plain = " ".join(tidy(folded).translate(_AS_TYPED).split())
+    # pandas writes 2020.0 once a column of whole numbers has an empty cell.
+    return re.sub(r"^(\d+)\.0$", r"\1", plain)
+
+
 def _by_column(name: str, entry: Mapping[str, Any], columns: Columns) -> dict[str, list[str]]:
-    """Letter case is ignored, as people type `Cat` and `cat` in one sheet."""
     column = column_key(entry["column"])
     if column not in columns:
         hint = suggest(column, columns) if columns else " Name a sheet under `samples`."
         raise UsageError(f"the sample sheet has no column `{entry['column']}`.{hint}")
     rows = defaultdict(list)
     for genome, cell in columns[column].items():
-        rows[cell.casefold()].append(genome)
-    if not rows:
-        raise UsageError(f"the sample sheet's column `{column}` is empty. Fill it in.")
+        rows[_value_key(cell)].append(genome)
     if "value" in entry:
         values = entry["value"] if isinstance(entry["value"], list) else [entry["value"]]
-        wanted = dict.fromkeys(value.strip().casefold() for value in values)
+        wanted = dict.fromkeys(map(_value_key, values))
         if missing := [value for value in wanted if value not in rows]:
             raise UsageError(
                 f"no genome has `{missing[0]}` in `{column}`.{suggest(missing[0], rows)}"
             )
         return {name: [genome for value in wanted for genome in rows[value]]}
+    # Beside a plus, a minus is the result of a test.
+    filled = [value for value in rows if not is_empty(value) or (value == "-" and "+" in rows)]
+    if not filled:
+        raise UsageError(f"the sample sheet's column `{column}` is empty. Fill it in.")
     named: dict[str, str] = {}
-    for value in rows:
-        own = "_".join([name, *re.findall(r"[\w.+-]+", value)])
+    for value in filled:
+        spelled = min(tidy(columns[column][genome].casefold()) for genome in rows[value])
+        own = "_".join([name, *re.findall(r"[\w.+-]+", spelled)])
         if named.setdefault(own, value) != value:
             raise UsageError(
                 f"`{named[own]}` and `{value}` in `{column}` would both be the subset `{own}`. "

@@ -1,5 +1,8 @@
 """Reading the small text files that people edit."""
 
+import os
+import re
+import unicodedata
 from pathlib import Path
 
 from kinloom.collection import DEFAULT_CONFIG
@@ -8,12 +11,33 @@ from kinloom.errors import UsageError
 LARGEST_FILE_MB = 64
 
 
-def user_path(text: str) -> Path:
-    """A leading ~ is a home folder only if there is such a user."""
+_NOT_ASCII = re.compile(r"[^\0-\x7f]")
+# Unicode's categories of spaces, and of marks that take no room, such as the zero-width space.
+_PLAIN = {"Zs": " ", "Cf": ""}
+
+
+def tidy(text: str) -> str:
+    """One spelling for text that looks the same: ü as one character, and only plain spaces."""
+    plain = _NOT_ASCII.sub(lambda found: _PLAIN.get(unicodedata.category(found[0]), found[0]), text)
+    return unicodedata.normalize("NFC", plain).strip()
+
+
+def user_path(text: str, folder: Path = Path()) -> Path:
+    """As typed, unless the disk has it only in another spelling that looks the same.
+
+    A leading ~ is a home folder only if there is such a user.
+    """
     try:
-        return Path(text).expanduser()
+        typed = Path(text).expanduser()
     except (RuntimeError, ValueError):
-        return Path(text)
+        typed = Path(text)
+    if text.isascii() or os.path.lexists(folder / typed):
+        return typed
+    found = Path()
+    for part in typed.parts:
+        spellings = [part, *(unicodedata.normalize(form, tidy(part)) for form in ("NFC", "NFD"))]
+        found /= next((each for each in spellings if os.path.lexists(folder / found / each)), part)
+    return found if os.path.lexists(folder / found) else typed
 
 
 def read_text(path: Path) -> str:

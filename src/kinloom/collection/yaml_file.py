@@ -1,17 +1,37 @@
 """YAML read with every scalar as text, so that names such as 001, no and 1e5 survive."""
 
+import re
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from kinloom.collection.problems import KeyPath, Problems, visible
-from kinloom.collection.text import read_text
+from kinloom.collection.schema import FILE_KEYS
+from kinloom.collection.text import read_text, tidy
 from kinloom.errors import UsageError
 
 # Also after aliases are expanded, which can make a small file grow without end.
 MOST_VALUES = 2_000_000
 DEEPEST = 20
+
+# Indentation, and the space after a key. Text from a web page has no-break spaces there.
+_LAYOUT = re.compile(r"^(?:-?[^\S\n])+|(?:(?<=[\s{,])|^)[\w.+-]+:[^\S\n]+(?=\S)", re.M)
+_ODD_SPACE = re.compile(r"[\xa0\u2000-\u200a\u202f\u3000]")
+
+
+def with_plain_layout(text: str) -> str:
+    """Every character keeps its position."""
+    if text.isascii():
+        return text
+    return _LAYOUT.sub(lambda found: _ODD_SPACE.sub(" ", found[0]), text)
+
+
+def _is_verbatim(path: KeyPath) -> bool:
+    """Paths and commands must stay as they are spelled on disk."""
+    if path[:1] == ("genomes",):
+        return any(key in FILE_KEYS for key in path[2:])
+    return path in (("samples",), ("homology", "command"))
 
 
 def _check_size(file: Path, values: int, depth: int) -> None:
@@ -20,7 +40,7 @@ def _check_size(file: Path, values: int, depth: int) -> None:
 
 
 def _compose(file: Path) -> yaml.Node | None:
-    text, depth = read_text(file), 0
+    text, depth = with_plain_layout(read_text(file)), 0
     try:
         # Composing takes memory for every value, and overflows the C stack on deep nesting.
         for count, event in enumerate(yaml.parse(text, yaml.CSafeLoader)):
@@ -50,13 +70,15 @@ def read_yaml(file: Path, problems: Problems) -> dict[str, Any]:
         _check_size(file, values, len(path))
         if isinstance(node, yaml.ScalarNode):
             is_item = path and isinstance(path[-1], int)  # a genome may be called null
-            return None if node.tag.endswith(":null") and not is_item else node.value
+            if node.tag.endswith(":null") and not is_item:
+                return None
+            return node.value if _is_verbatim(path) else tidy(node.value)
         if isinstance(node, yaml.SequenceNode):
             return [convert(item, (*path, index)) for index, item in enumerate(node.value)]
         own: dict[str, Any] = {}
         inherited: dict[str, Any] = {}
         for key_node, value_node in node.value:
-            key, place = str(key_node.value), f"{file}, line {key_node.start_mark.line + 1}"
+            key, place = tidy(str(key_node.value)), f"{file}, line {key_node.start_mark.line + 1}"
             if key in own:
                 problems.add((*path, key), f"given again at {place}. Remove or rename one.")
                 continue

@@ -6,6 +6,8 @@ from typing import Any
 
 import yaml
 
+from kinloom.collection.yaml_file import with_plain_layout
+
 TEMPLATE = """\
 # A Kinloom project. Relative paths start from the project folder. A genome is one of:
 #   iso1:  {reads: [data/iso1_R1.fq.gz, data/iso1_R2.fq.gz]}
@@ -34,7 +36,7 @@ def entry_line(name: str, entry: Mapping[str, Any]) -> str:
 def _genome_events(text: str) -> tuple[yaml.Event | None, list[Any]]:
     """The key `genomes`, and the parser's events for its value."""
     key, value, depth, position = None, [], 0, 0
-    for event in yaml.parse(text, yaml.SafeLoader):
+    for event in yaml.parse(with_plain_layout(text), yaml.SafeLoader):
         is_top = depth == 1 and isinstance(event, yaml.NodeEvent)
         position += is_top
         depth += isinstance(event, yaml.CollectionStartEvent)

@@ -2,9 +2,10 @@
 
 import functools
 import re
-import unicodedata
 from itertools import count
 from pathlib import Path
+
+from kinloom.collection.text import tidy
 
 LONGEST_NAME = 60
 
@@ -49,14 +50,14 @@ def label_of(stem: str, folder: Path) -> tuple[str, Path]:
     ]:
         if accession := _ACCESSION.match(text):
             return accession[0], place
-        if not _SAYS_NOTHING.fullmatch(label := _ROLE.sub("", text)):
+        if not _SAYS_NOTHING.fullmatch(label := _ROLE.sub("", tidy(text))):
             return label, place
     return stem, folder
 
 
 def as_name(label: str) -> str:
     # macOS spells é as two characters, of which the second is no letter.
-    words = re.findall(r"[\w.+-]+", unicodedata.normalize("NFC", label))
+    words = re.findall(r"[\w.+-]+", tidy(label))
     return "_".join(words).strip("_.+-")[:LONGEST_NAME] or "genome"
 
 
