@@ -12,17 +12,18 @@ from statistics import median
 from typing import Any, NamedTuple
 
 import pyrodigal
-from Bio.Seq import Seq, reverse_complement
+from Bio.Seq import Seq
 
 from kinloom.errors import DataError
 from kinloom.genes import limits
+from kinloom.genes.checks import base_counts
 from kinloom.genes.eukaryotes import check_for_eukaryote
 from kinloom.genes.model import Draft, Gene, Part
 
 # A model trained on less is poor, and more is unlikely to be one prokaryote.
 TRAINABLE_BASES = range(100_000, 20_000_001)
 
-_TO_NEXT_STOP_OF_CODE_4 = re.compile(r"(?:(?!TA[AG])...)*")
+_TO_NEXT_STOP_OF_CODE_4 = re.compile(rb"(?:(?!TA[AG])...)*+")
 _TAIL_BASES = 3_000
 _LONGER_TAILS_AFTER_TGA = 1.5
 # Code 4 must win by a share of the score, and by more than one gene gains by chance.
@@ -93,11 +94,16 @@ def _oriented(bases: bytes) -> bytes:
     That is mostly the leading strand of replication, so related isolates get the same one wherever
     their contigs happen to end.
     """
-    excess = len(bases.translate(None, b"AC")) - len(bases.translate(None, b"GT"))
+    a, c, g, t = base_counts(bases)
+    excess = g + t - a - c
     if excess > 0:
         return bases
-    opposite = bytes(Seq(bases).reverse_complement())
+    opposite = _opposite(bases)
     return opposite if excess else min(bases, opposite)
+
+
+def _opposite(bases: bytes) -> bytes:
+    return bytes(Seq(bases).reverse_complement())
 
 
 def _check_limits(path: Path, lengths: list[int], genetic_code: int | None) -> None:
@@ -158,14 +164,13 @@ def _reads_through_tga(calls: _Calls) -> bool:
     after_tga: list[int] = []
     after_others: list[int] = []
     for bases, contig_calls in calls.items():
+        opposite = _opposite(bases)
         for call in contig_calls:
-            if call.forward:
-                onward = bases[call.end - 3 : call.end + _TAIL_BASES].decode()
-            else:
-                behind = bases[max(0, call.start - 1 - _TAIL_BASES) : call.start + 2]
-                onward = reverse_complement(behind.decode())
-            tail = _TO_NEXT_STOP_OF_CODE_4.match(onward, 3)
-            (after_tga if onward.startswith("TGA") else after_others).append(
+            strand, end = (
+                (bases, call.end) if call.forward else (opposite, len(bases) + 1 - call.start)
+            )
+            tail = _TO_NEXT_STOP_OF_CODE_4.match(strand, end, end + _TAIL_BASES)
+            (after_tga if strand[end - 3 : end] == b"TGA" else after_others).append(
                 len(tail[0]) if tail else 0
             )
     if not (after_tga and after_others):

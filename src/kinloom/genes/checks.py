@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import numpy as np
+
 from kinloom.genes.model import Contig, Gene
 
 # Conserved motifs of proteins that a bacterium has once. Two of each suggest two genomes.
@@ -23,7 +25,7 @@ _SINGLE_COPY_MOTIFS = {
     "DnaG": r"CPFH.E[KR][TS]PSF",
 }
 
-_MOST_GENES_OF_TWO_BACTERIA = 20_000
+_MAX_GENES_OF_TWO_BACTERIA = 20_000
 _GENOME_BASES = 200_000  # anything shorter is taken for a plasmid or a virus
 _MANY_CONTIGS = 1_000
 _SHORT_N50 = 10_000
@@ -106,15 +108,20 @@ def _single_copy_markers(proteins: set[str]) -> tuple[int, list[str]]:
     joined = "\n".join(proteins)
     copies = {name: len(re.findall(motif, joined)) for name, motif in _SINGLE_COPY_MOTIFS.items()}
     # A plant has them too, from its plastids and mitochondria.
-    if not (copies["RpoC"] or copies["RpoB"]) or len(proteins) > _MOST_GENES_OF_TWO_BACTERIA:
+    if not (copies["RpoC"] or copies["RpoB"]) or len(proteins) > _MAX_GENES_OF_TWO_BACTERIA:
         return 0, []
     return sum(map(bool, copies.values())), [name for name, count in copies.items() if count > 1]
 
 
+def base_counts(bases: bytes) -> list[int]:
+    """Of A, C, G and T."""
+    letters = np.frombuffer(bases, np.uint8)
+    return [int(np.count_nonzero(letters == base)) for base in b"ACGT"]
+
+
 def _gc_and_known(contig: Contig) -> tuple[int, int]:
-    bases = contig.bases or b""
-    not_gc = bases.translate(None, b"GC")
-    return len(bases) - len(not_gc), len(bases) - len(not_gc.translate(None, b"AT"))
+    a, c, g, t = base_counts(contig.bases or b"")
+    return c + g, a + c + g + t
 
 
 def _weighted_median(values_and_weights: Iterable[tuple[float, int]]) -> float:

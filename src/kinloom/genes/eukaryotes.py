@@ -209,7 +209,9 @@ def _words(residues: bytes) -> NDArray[np.uint32]:
 
 
 def _hashed(words: NDArray[np.uint32]) -> NDArray[np.uint32]:
-    return words * np.uint32(0x9E3779B1) >> np.uint32(14)
+    hashes = words * np.uint32(0x9E3779B1)
+    hashes >>= 14
+    return hashes
 
 
 class _Seeds:
@@ -225,13 +227,14 @@ class _Seeds:
         """A peptide's name for each place that it matches. Both ends of `residues` are padding."""
         words = _words(residues)
         places = np.flatnonzero(self._may_be_seed.take(_hashed(words)))
-        first, end = (np.searchsorted(self._words, words[places], s) for s in ("left", "right"))
+        first = np.searchsorted(self._words, words[places])
         windows = np.lib.stride_tricks.sliding_window_view(
             np.frombuffer(residues, np.uint8), PEPTIDE_RESIDUES
         )
         found: set[tuple[int, int]] = set()
-        while (left := first < end).any():  # peptides may share a word
-            places, first, end = places[left], first[left], end[left]
+        # Peptides may share a word. After the last word comes the first, which ends the loop.
+        while (left := self._words.take(first, mode="wrap") == words[places]).any():
+            places, first = places[left], first[left]
             starts, peptides = places - self._offsets[first], self._peptides[first]
             close = (windows[starts] == _PEPTIDES[peptides]).sum(axis=1) >= MIN_IDENTICAL
             found.update(zip(starts[close], peptides[close], strict=True))
