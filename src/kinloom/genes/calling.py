@@ -23,7 +23,7 @@ from kinloom.genes.model import Draft, Gene, Part
 # A model trained on less is poor, and more is unlikely to be one prokaryote.
 TRAINABLE_BASES = range(100_000, 20_000_001)
 
-_TO_NEXT_STOP_OF_CODE_4 = re.compile(rb"(?:(?!TA[AG])...)*+")
+_TO_NEXT_STOP_OF_CODE_4 = re.compile(rb"(?:(?!TA[AG])...)*")
 _TAIL_BASES = 3_000
 _LONGER_TAILS_AFTER_TGA = 1.5
 # Code 4 must win by a share of the score, and by more than one gene gains by chance.
