@@ -1,18 +1,28 @@
 """Reading files that may be compressed."""
 
+import gzip
 import os
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from xopen import xopen
 
 from kinloom.errors import DataError
 
+Source = Path | zipfile.Path  # a file, or a member of a zip file
+
 
 @contextmanager
-def open_compressed(path: Path) -> Iterator[BinaryIO]:
+def open_compressed(path: Source) -> Iterator[BinaryIO]:
+    if isinstance(path, zipfile.Path):
+        with reading_compressed(path):
+            member = path.open("rb")
+        with member, gzip.open(member) if path.suffix == ".gz" else member as unpacked:
+            yield cast(BinaryIO, unpacked)
+        return
     # Given no name, xopen goes by content, so that a wrong suffix does no harm.
     with (
         os.fdopen(os.open(path, os.O_RDONLY), "rb") as nameless,
@@ -22,7 +32,7 @@ def open_compressed(path: Path) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def reading_compressed(path: Path) -> Iterator[None]:
+def reading_compressed(path: Source) -> Iterator[None]:
     """Put this round a read, to turn a decompressor's error into a fault in the data."""
     try:
         yield

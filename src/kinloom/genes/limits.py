@@ -7,6 +7,10 @@ RECORDS = 10_000_000  # sequences or features in a file
 ID_CHARACTERS = 1_000
 LINE_CHARACTERS = 1_000_000  # a header or a row of annotation; sequence lines may be longer
 
+# A member of a zip file, unpacked. Sequence and annotation shrink about 4 to 30 times.
+MEMBER_BYTES = 30_000_000_000
+MEMBER_RATIO = 200
+
 # Gene calling is for prokaryotes, and its memory grows with the longest contig.
 CALLED_CONTIG_BASES = 32_000_000
 CALLED_BASES = 2_000_000_000

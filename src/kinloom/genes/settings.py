@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from kinloom.errors import UsageError
 
 # Part of the cache key: raise it whenever the same files could give other genes or another summary.
-READER_VERSION: int = 1
+READER_VERSION: int = 2
 
 # NCBI's translation tables, less those in which a stop codon can also be an amino acid.
 GENETIC_CODES = (
@@ -41,6 +41,7 @@ ISOFORM_CHOICES = ("longest", "all")
 class GeneSettings:
     genetic_code: int | None = None  # None: as the annotation says, or told from the sequence
     isoforms: str = "longest"
+    accession: str | None = None  # which genome of an NCBI Datasets zip
 
     def __post_init__(self) -> None:
         if self.genetic_code not in (None, *GENETIC_CODES):

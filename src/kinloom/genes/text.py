@@ -1,20 +1,22 @@
 """Plain or compressed text, read in pieces of bounded size, with errors that name the place."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from io import TextIOWrapper
-from pathlib import Path
 from typing import TextIO
 
-from kinloom.compressed import open_compressed, reading_compressed
+from kinloom.compressed import Source, open_compressed, reading_compressed
 from kinloom.errors import DataError
 from kinloom.genes import limits
 
 BLOCK_CHARACTERS = 1 << 20
 
+_GTF_START = re.compile(r'#gtf-version|(?:[^\t]*\t){8}(?:[^=]*; *)?"?(?:gene|transcript)_id +[^=]')
+
 
 class Text:
-    def __init__(self, path: Path, stream: TextIO) -> None:
+    def __init__(self, path: Source, stream: TextIO) -> None:
         self.path = path
         self.line_number = 0  # of the last line that `lines` gave
         self._stream = stream
@@ -69,7 +71,7 @@ class Text:
 
 
 @contextmanager
-def open_text(path: Path) -> Iterator[Text]:
+def open_text(path: Source) -> Iterator[Text]:
     if not path.exists() or path.is_dir():
         raise DataError(f"{path}: there is no such file. Check the path.")
     with open_compressed(path) as raw, TextIOWrapper(raw, "utf-8", errors="replace") as stream:
@@ -80,6 +82,8 @@ def format_of(first_line: str) -> str | None:
     """The name of the format that starts with this line."""
     if first_line.startswith("LOCUS"):
         return "GenBank"
+    if _GTF_START.match(first_line):
+        return "GTF"
     if first_line.startswith("##gff") or first_line.count("\t") >= 8:
         return "GFF3"
     if first_line.startswith("ID   "):
