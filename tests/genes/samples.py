@@ -53,6 +53,20 @@ def genbank(features, bases, name="c", topology="linear", with_sequence=True):
     return "\n".join([*lines, "//\n"])
 
 
+def embl(features, bases, id_line="c; ; linear; genomic DNA; STD; PRO; {} BP."):
+    table, _, sequence = genbank(features, bases).partition("ORIGIN\n")
+    lines = ["ID   " + id_line.format(len(bases)), "XX", "FH   Key             Location/Qualifiers"]
+    lines += ["FT" + line[2:] for line in table.splitlines()[2:]]
+    lines += ["XX", f"SQ   Sequence {len(bases)} BP;"]
+    for number, line in enumerate(sequence.splitlines()[:-1], 1):
+        lines.append(f"     {line[10:]:<66}{min(60 * number, len(bases)):>9}")
+    return "\n".join([*lines, "//\n"])
+
+
+def gtf(rows):
+    return gff3(rows).partition("\n")[2]
+
+
 def read(folder, *, genetic_code=None, isoforms="longest", threads=1, **contents):
     paths = {kind: folder / kind for kind in contents}
     for kind, content in contents.items():
@@ -103,13 +117,23 @@ GFF3 = gff3(
     ],
     c=CONTIG,
 )
-GENBANK = genbank(
+FEATURES = [
+    "source 1..420",
+    f'CDS 1..123 /locus_tag="a" /gene="dnaA" /product="one, two; 5%" /translation="{A}"',
+    'CDS complement(131..253) /locus_tag="b" /transl_table=11 /codon_start=1',
+    'CDS join(261..310,341..413) /locus_tag="c"',
+]
+GENBANK = genbank(FEATURES, CONTIG)
+EMBL = embl(FEATURES, CONTIG)
+GTF = gtf(
     [
-        "source 1..420",
-        f'CDS 1..123 /locus_tag="a" /gene="dnaA" /product="one, two; 5%" /translation="{A}"',
-        'CDS complement(131..253) /locus_tag="b" /transl_table=11 /codon_start=1',
-        'CDS join(261..310,341..413) /locus_tag="c"',
-    ],
-    CONTIG,
+        'c CDS 1 120 + 0 gene_id "A"; transcript_id "a"; gene "dnaA"; product "one, two; 5%";',
+        'c stop_codon 121 123 + 0 gene_id "A"; transcript_id "a";',
+        'c CDS 134 253 - 0 gene_id "B"; transcript_id "b";',
+        'c stop_codon 131 133 - 0 gene_id "B"; transcript_id "b";',
+        'c CDS 261 310 + 0 gene_id "C"; transcript_id "c";',
+        'c CDS 341 410 + 1 gene_id "C"; transcript_id "c";',
+        'c stop_codon 411 413 + 0 gene_id "C"; transcript_id "c";',
+    ]
 )
 PROTEINS = f">a first\n{A[:20]}\n{A[20:]}\n>b\n{B}\n>c\n{C}\n"

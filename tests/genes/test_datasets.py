@@ -1,10 +1,15 @@
+import gzip
 import json
 import zipfile
 
 import pytest
+from genes.samples import CONTIG, GENBANK, GFF3, GTF, PROTEINS, A, B, C, fasta, proteins
 
 from kinloom.errors import DataError
+from kinloom.genes import limits
 from kinloom.genes.datasets import Packaged, genomes_in
+from kinloom.genes.ingest import ingest
+from kinloom.genes.settings import GeneSettings
 from kinloom.genes.text import format_of
 
 
@@ -37,6 +42,76 @@ def test_twins_count_once_and_the_annotated_one_wins(tmp_path):
         Packaged("GCF_000000001.2", "Escherichia coli K-12", "assembly"),
         Packaged("GCF_000000004.1", None, "proteins"),
     ]
+
+
+ONE, TWO = "GCF_000000001.1", "GCF_000000002.1"
+DNA = {f"{ONE}/{ONE}_x_genomic.fna": fasta(c=CONTIG), f"{ONE}/cds_from_genomic.fna": ">c\nATG\n"}
+
+
+@pytest.mark.parametrize(
+    ("kind", "members", "source"),
+    [
+        ("annotation", {f"{ONE}/genomic.gbff": GENBANK}, "genbank"),
+        (
+            "annotation",
+            {f"{ONE}/genomic.gbff.gz": gzip.compress(GENBANK.encode())} | DNA,
+            "genbank",
+        ),
+        ("annotation", {f"{ONE}/genomic.gff": GFF3.partition("##FASTA")[0]} | DNA, "gff3"),
+        ("annotation", {f"{ONE}/genomic.gtf": GTF} | DNA, "gtf"),
+        ("annotation", {"GCA_000000001.3/genomic.gbff": GENBANK} | DNA, "genbank"),
+        ("proteins", {f"{ONE}/protein.faa": PROTEINS} | DNA, "proteins"),
+    ],
+)
+def test_the_right_members_are_read(tmp_path, kind, members, source):
+    path = package(tmp_path, members)
+    genes = ingest(**{kind: path}, settings=GeneSettings())
+    assert (proteins(genes), genes.summary["source"]) == ({"a": A, "b": B, "c": C}, source)
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_an_assembly_is_all_its_chromosomes_and_no_more(tmp_path, monkeypatch):
+    seen = []
+    monkeypatch.setattr(
+        "kinloom.genes.calling.call_genes", lambda _, draft, *rest: seen.extend(draft.contigs)
+    )
+    members = {f"{ONE}/{name}.fna": fasta(**{name: CONTIG}) for name in ("chr1", "chr2", "rna")}
+    with pytest.raises(DataError, match="no genes were found in its 840 bases"):
+        ingest(assembly=package(tmp_path, members), settings=GeneSettings())
+    assert seen == ["chr1", "chr2"]
+
+
+def test_the_accession_chooses_among_several(tmp_path):
+    path = package(tmp_path, {f"{ONE}/protein.faa": PROTEINS, f"{TWO}/protein.faa": fasta(x=B)})
+    for accession in (TWO, TWO[:-2]):
+        assert proteins(ingest(proteins=path, settings=GeneSettings(accession=accession))) == {
+            "x": B
+        }
+    for kind, accession, message in [
+        ("proteins", None, f"{ONE}, {TWO}.*`accession`"),
+        ("proteins", "GCF_9", f"GCF_9 is not in .*{ONE}, {TWO}"),
+        ("annotation", ONE, "no annotation .* under `proteins`"),
+    ]:
+        with pytest.raises(DataError, match=message):
+            ingest(**{kind: path}, settings=GeneSettings(accession=accession))
+
+
+def test_faulty_packages_are_named(tmp_path, monkeypatch):
+    def refused(path, message):
+        with pytest.raises(DataError, match=f"ncbi_dataset.zip.*{message}"):
+            ingest(proteins=path, settings=GeneSettings())
+
+    member = f"{ONE}/protein.faa"
+    refused(package(tmp_path, {member: ">a\nMK!\n"}), "protein.faa, line 2")
+    refused(package(tmp_path, {member: "\n" * 3_000_000}), "200 times its packed size")
+    refused(package(tmp_path, {member: PROTEINS}, zipfile.ZIP_BZIP2), "another method")
+    path = package(tmp_path, {member: PROTEINS}, zipfile.ZIP_STORED)
+    whole = path.read_bytes()
+    for damaged in (whole[:-30], whole.replace(B.encode(), C.encode())):
+        path.write_bytes(damaged)
+        refused(path, "damaged or cut short")
+    monkeypatch.setattr(limits, "PACKAGED_BYTES", 100)
+    refused(package(tmp_path, {member: PROTEINS}), "limit of 100 bytes")
 
 
 def test_another_zip_is_refused(tmp_path):

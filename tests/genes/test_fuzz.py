@@ -8,8 +8,10 @@ import sys
 import pytest
 from genes.samples import (
     CONTIG,
+    EMBL,
     GENBANK,
     GFF3,
+    GTF,
     PROTEINS,
     column,
     fasta,
@@ -57,8 +59,11 @@ TRICKY_GENBANK = genbank(
     [
         ("proteins", PROTEINS),
         *(("annotation", text) for text in (GFF3, TRICKY_GFF3, GENBANK, TRICKY_GENBANK)),
+        ("annotation", EMBL),
+        ("annotation", f"{GTF}##FASTA\n{fasta(c=CONTIG)}"),
+        ("annotation", GFF3.replace("\t+\t", "\t.\t").replace("\nc\t", "\nother\t")),
     ],
-    ids=["fasta", "gff3", "tricky gff3", "genbank", "tricky genbank"],
+    ids=["fasta", "gff3", "tricky gff3", "genbank", "tricky genbank", "embl", "gtf", "vague gff3"],
 )
 def test_damage_never_crashes_a_reader(tmp_path, kind, content):
     accepted = 0
@@ -82,7 +87,7 @@ def test_damage_never_crashes_a_reader(tmp_path, kind, content):
 
 def is_intact(genes, damaged_content, content):
     """Whether the damage has spared the sequence, so that the export can be read back."""
-    sequence = re.search(r"(?s)(##FASTA|ORIGIN).*|$", content)[0].encode()
+    sequence = re.search(r"(?s)(##FASTA|ORIGIN|SQ   ).*|$", content)[0].encode()
     return sequence and damaged_content.endswith(sequence) and set(column(genes, "contig")) == {"c"}
 
 

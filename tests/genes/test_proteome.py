@@ -21,6 +21,7 @@ from kinloom.genes.table import GENE_SCHEMA, Genes
         ("FBpp1 type=polypeptide; parent=FBgn01,FBtr1;", "FBpp2 parent=FBgn01,FBtr2;"),
         ("TRINITY_DN1_c0_g1_i1.p1", "TRINITY_DN1_c0_g1_i2.p1"),
         ("g1.t1", "g1.t2"),
+        ("rna-NM_1.1 gene=TP53", "rna-NM_2.1 gene=TP53"),
         ("FUN_01-T1", "FUN_01-T2"),
         ("AT1G01010.1", "AT1G01010.2"),
         ("sp|P12345-2|X_HUMAN", "sp|P12345|X_HUMAN"),
@@ -44,12 +45,62 @@ def test_the_longest_isoform_stays(tmp_path, short, long):
         ("a gene=rpmG2", "b gene=rpmG2"),
         ("a gene=unknown", "b gene=unknown"),
         ("WP_1.1", "WP_1.2"),
+        ("a gene=ABC1", "b gene=ABC1"),
+        ("a locus=NODE_1_length_9", "b locus=NODE_1_length_9"),
+        ("a [locus_tag=T_1]", "b [locus_tag=T_1]"),
         ("fig|83333.1.peg.1", "fig|83333.1.peg.2"),
         ("NP_1.1 cytochrome c isoform 1 [Yeast]", "NP_2.1 cytochrome c isoform 2 [Yeast]"),
     ],
 )
 def test_paralogues_are_not_taken_for_isoforms(tmp_path, one, other):
     assert column(read(tmp_path, proteins=f">{one}\n{A}\n>{other}\n{B}\n"), "protein") == [A, B]
+
+
+@pytest.mark.parametrize(
+    "key", ["gene=sul1", "gene=IS26", "gene=blaTEM-1", "gene=aph(6)-Id", "locus=contig_1"]
+)
+def test_copies_of_a_gene_are_all_kept(tmp_path, key):
+    assert proteins(read(tmp_path, proteins=f">a {key}\n{A}\n>b {key}\n{A}\n")) == {"a": A, "b": A}
+
+
+@pytest.mark.parametrize(
+    ("description", "letters", "reason"),
+    [
+        ("[locus_tag=T_1] [pseudo=true]", B, "pseudogene"),
+        ("pep gene:G transcript:T gene_biotype:polymorphic_pseudogene", B, "pseudogene"),
+        ("", f"{B}*{C}*K", "stop codons inside"),
+        ("", f"{B}.{C}.K.", "stop codons inside"),
+        ("", "Sequence unavailable", "empty sequence"),
+        ("", "No sequence available for this gene", "empty sequence"),
+        ("", "None", "empty sequence"),
+        ("", "#N/A", "empty sequence"),
+        ("", "X" * 30, "empty sequence"),
+        ("", "ACGU" * 6, "not a protein"),
+    ],
+)
+def test_records_that_are_no_gene(tmp_path, description, letters, reason):
+    genes = read(
+        tmp_path, proteins=f">x {description}\n{letters}\n>a pseudouridine synthase\n{A}\n"
+    )
+    assert (proteins(genes), skipped(genes)) == ({"a": A}, {"x": reason})
+
+
+@pytest.mark.parametrize("stop", "*.")
+def test_a_single_stop_is_kept_with_a_warning(tmp_path, stop):
+    genes = read(tmp_path, proteins=f">a\n{A}{stop}{B}{stop}\n")
+    assert proteins(genes) == {"a": f"{A}X{B}"} and warned(genes, "stop codons inside (a)")
+
+
+def test_translated_cds_has_the_ids_of_the_genbank_file(tmp_path):
+    content = f">lcl|X.1_prot_P.1_1 [locus_tag=T_1] [protein_id=P.1]\n{A}\n"
+    content += f">lcl|X.1_prot_Q.1_2 [protein_id=Q.1]\n{B}\n"
+    assert proteins(read(tmp_path, proteins=content)) == {"T_1": A, "Q.1": B}
+
+
+@pytest.mark.parametrize("separator", "\t,; ")
+def test_a_sequence_on_its_header_line_is_named(tmp_path, separator):
+    with pytest.raises(DataError, match="line 3: the sequence is on the header's line"):
+        read(tmp_path, proteins=f">a\n{A}\n>b{separator}{B}\n")
 
 
 def test_a_tie_between_isoforms_does_not_depend_on_order(tmp_path):

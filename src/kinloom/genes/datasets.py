@@ -3,13 +3,13 @@
 import json
 import re
 import zipfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from kinloom.compressed import reading_compressed
+from kinloom.compressed import Source, reading_compressed
 from kinloom.errors import DataError
 from kinloom.genes import limits
 from kinloom.genes.model import some_of
@@ -36,9 +36,9 @@ class Packaged:
 class Members:
     """The files to read for one genome, under the config keys that they stand for."""
 
-    annotation: zipfile.Path | None = None
-    assembly: tuple[zipfile.Path, ...] = ()  # older packages have a file for each chromosome
-    proteins: zipfile.Path | None = None
+    annotation: Source | None = None
+    assembly: tuple[Source, ...] = ()  # older packages have a file for each chromosome
+    proteins: Source | None = None
 
 
 _Files = dict[str, list[zipfile.Path]]  # by role
@@ -103,11 +103,22 @@ def _open_zip(path: Path) -> Iterator[zipfile.ZipFile]:
 
 def _genomes(path: Path, archive: zipfile.ZipFile) -> dict[str, _Files]:
     found: dict[str, _Files] = defaultdict(dict)
+    seen = set()
+    sizes: Counter[str] = Counter()
     for name in sorted(set(archive.namelist())):
         member = _MEMBER.fullmatch(name)
         role = member and _ROLES.get(Path(member[2]).suffix)
         if member and role and not _NOT_THE_GENOME.search(member[2]):
-            found[member[1]].setdefault(role, []).append(_checked(archive, name))
+            files = found[member[1]].setdefault(role, [])
+            if (member[1], member[2]) not in seen:  # a zip may hold two copies of a package
+                files.append(_checked(archive, name))
+            seen.add((member[1], member[2]))
+            sizes[member[1]] += archive.getinfo(name).file_size
+            if sizes[member[1]] > limits.PACKAGED_BYTES:
+                raise DataError(
+                    f"{path}: {member[1]} unpacks to over the limit of {limits.PACKAGED_BYTES:,} "
+                    "bytes. Unpack the zip and give its files."
+                )
     genomes = {name: files for name, files in found.items() if files.keys() - {"gff", "gtf"}}
     if genomes:
         return genomes
@@ -128,8 +139,6 @@ def _checked(archive: zipfile.ZipFile, name: str) -> zipfile.Path:
     entry = archive.getinfo(name)
     if entry.flag_bits & 1 or entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         problem = "is encrypted, or compressed by another method than deflate"
-    elif entry.file_size > limits.MEMBER_BYTES:
-        problem = f"unpacks to over the limit of {limits.MEMBER_BYTES:,} bytes"
     elif entry.file_size > max(limits.MEMBER_RATIO * entry.compress_size, limits.LINE_CHARACTERS):
         problem = f"unpacks to over the limit of {limits.MEMBER_RATIO} times its packed size"
     else:
@@ -147,7 +156,7 @@ def _members(files: _Files, kind: str) -> Members:
     if kind == "assembly":
         return Members(assembly=dna)
     if kind == "proteins":
-        return Members(proteins=files.get("proteins", [None])[0])
+        return Members(proteins=next(iter(files.get("proteins", [])), None))
     tables = files.get("gff", []) + files.get("gtf", [])
     # NCBI makes a GenBank file for every assembly, and the other two only for annotated ones.
     for genbank in files.get("genbank", []):
@@ -189,7 +198,7 @@ def _organisms(archive: zipfile.ZipFile) -> dict[str, str]:
                     species = report["organism"]["organismName"]
                     below = report["organism"].get("infraspecificNames", {})
                     strain = below.get("strain") or below.get("isolate") or ""
-                    whole = f" {strain} " in f" {species} "
+                    whole = f" {strain} ".replace("-", "") in f" {species} ".replace("-", "")
                     organisms[report["accession"]] = (
                         species if whole else f"{species} {strain}".strip()
                     )

@@ -9,7 +9,7 @@ from urllib.parse import quote
 from kinloom.files import atomic
 from kinloom.genes.table import Genes
 
-_RESERVED_IN_VALUES = re.compile(r"[\x00-\x1f\x7f%;=&,]")
+_RESERVED_IN_VALUES = re.compile(r'[\x00-\x1f\x7f%;=&,]|^"')
 _SAFE_IN_CONTIG_NAMES = ".:^*$@!+_?-|"
 
 

@@ -2,11 +2,11 @@
 
 import re
 import string
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Literal, NamedTuple
 
+from kinloom.compressed import Source
 from kinloom.errors import DataError
 from kinloom.genes import limits
 from kinloom.genes.text import Text, excerpt, format_of, open_text
@@ -31,7 +31,15 @@ _HEADER_START = re.compile(r"\n[ \t]*>")
 _DECORATION = re.compile(
     r"^[ \t]*(?:[;#].*|//$|\d+(?=[ \t]+[A-Za-z]))|(?<=[ \t])\d+$|[\xa0\u200b]", re.M
 )
-_LONG_RUN_OF_BASES = re.compile(rb"[ACGTN]{60,}")
+_LONG_RUN_OF_BASES = re.compile(rb"[ACGTUN]{20,}")
+# What BioMart, scripts and spreadsheets write for a gene that has no protein.
+_PLACEHOLDER = re.compile(
+    r"\s*(?:(?:protein |peptide )?sequence (?:is )?(?:un|not )available|not? [a-z ]+|unavailable"
+    r"|none|null|nan|#?n/?a|unknown|missing|pseudo(?:gene)?|undefined)\.?\s*",
+    re.I,
+)
+_MAX_PLACEHOLDER_CHARACTERS = 80
+_ENDS_IN_SEQUENCE = re.compile(r'(?:\t"?[A-Z]{5,}+|[\t ,;]"?[A-Za-z]{30,}+)[A-Z*]*+[",;\s]*+$')
 _TOO_FEW_LETTERS_TO_JUDGE = 10
 
 
@@ -49,26 +57,60 @@ class Fasta:
     sequences: list[bytes]  # upper-case A-Z, never empty; nucleotides have T for U and N for X
     alphabet: Alphabet
     skipped: list[Skipped] = field(default_factory=list)
+    inner_stops: list[int] = field(default_factory=list)  # how many of each one's X were stops
+
+    def keep(self, indices: list[int]) -> None:
+        self.ids = [self.ids[index] for index in indices]
+        self.descriptions = [self.descriptions[index] for index in indices]
+        self.sequences = [self.sequences[index] for index in indices]
+        self.inner_stops = [self.inner_stops[index] for index in indices]
 
 
-def read_fasta(path: Path, alphabet: Alphabet | None = None) -> Fasta:
+def joined(fastas: list[Fasta]) -> Fasta:
+    whole = Fasta([], [], [], fastas[0].alphabet)
+    for fasta in fastas:
+        whole.ids += fasta.ids
+        whole.descriptions += fasta.descriptions
+        whole.sequences += fasta.sequences
+        whole.skipped += fasta.skipped
+        whole.inner_stops += fasta.inner_stops
+    return whole
+
+
+def read_fasta(path: Source, alphabet: Alphabet | None = None) -> Fasta:
     with open_text(path) as text:
         return parse_fasta(text, alphabet)
 
 
-def parse_fasta(text: Text, alphabet: Alphabet | None) -> Fasta:
-    """Read the rest of `text`, which must hold at least one sequence."""
+def parse_fasta(
+    text: Text, alphabet: Alphabet | None, *, embedded: Iterable[str] | None = None
+) -> Fasta:
+    """Read the rest of `text`, which must hold at least one sequence.
+
+    Or read its `embedded` blocks, the ##FASTA of a GFF3 file, passing over any proteins there.
+    """
     fasta = Fasta([], [], [], "protein")
     line_numbers = []
-    for line_number, header, letters in _records(text, alphabet):
+    for line_number, header, letters in _records(text, embedded or text.blocks(), alphabet):
+        if not letters and _ENDS_IN_SEQUENCE.search(header):
+            raise text.fault(
+                "the sequence is on the header's line, after a tab or another separator, as a "
+                "spreadsheet saves it. Put a line break before each sequence.",
+                line_number,
+            )
         record_id, description = _split_header(text, line_number, header)
+        if embedded and _is_protein(letters):
+            continue
         if sequence := without_stops(letters):
+            fasta.inner_stops.append(letters.count(b"*", 0, len(sequence)))
             fasta.ids.append(record_id)
             fasta.descriptions.append(description)
             fasta.sequences.append(sequence)
             line_numbers.append(line_number)
         else:
             fasta.skipped.append(Skipped(record_id, "empty sequence"))
+    if embedded and not fasta.ids:
+        return fasta
     if not fasta.ids:
         raise DataError(f"{text.path}: there are no sequences in it. Check that it is complete.")
 
@@ -116,21 +158,23 @@ def check_id(text: Text, line_number: int, given: str) -> None:
     raise text.fault(f"the ID {excerpt(given)} {problem}", line_number)
 
 
-def _records(text: Text, alphabet: Alphabet | None) -> Iterator[tuple[int, str, bytes]]:
+def _records(
+    text: Text, blocks: Iterable[str], alphabet: Alphabet | None
+) -> Iterator[tuple[int, str, bytes]]:
     """Yield each record's line number, header and letters, checking limits as they arrive."""
     header, header_line = None, 0
     pieces: list[bytes] = []
     length = total = count = 0
     line_number = text.line_number + 1
     at_line_start = True
-    for block in text.blocks():
+    for block in blocks:
         line_number -= at_line_start
         continued, *started = _HEADER_START.split("\n" + block if at_line_start else block)
         at_line_start = block.endswith("\n")
         if header is None:
             _check_preamble(text, line_number, continued)
         else:
-            pieces.append(_letters(text, line_number, continued))
+            pieces.append(_letters(text, line_number, continued, alphabet))
             length += len(pieces[-1])
         line_number += continued.count("\n")
         for record in started:
@@ -139,7 +183,7 @@ def _records(text: Text, alphabet: Alphabet | None) -> Iterator[tuple[int, str, 
                 yield header_line, header, b"".join(pieces)
             header, _, body = record.partition("\n")
             header_line = line_number + 1
-            pieces = [_letters(text, header_line + 1, body)]
+            pieces = [_letters(text, header_line + 1, body, alphabet)]
             length = len(pieces[0])
             line_number = header_line + record.count("\n")
             if len(header) > limits.LINE_CHARACTERS:
@@ -161,7 +205,7 @@ def _check_preamble(text: Text, line_number: int, preamble: str) -> None:
     if found := re.search(r"^[ \t]*(##gff.*|[^\s;#].*)", preamble, re.M):
         other = format_of(found[1])
         raise text.fault(
-            f"this is {other}, not FASTA. Give a FASTA file here; GenBank and GFF3 go under "
+            f"this is {other}, not FASTA. Give a FASTA file here; annotations go under "
             "`annotation`, and FASTQ under `reads`."
             if other
             else f"expected a FASTA header, which starts with '>', but found {excerpt(found[1])}. "
@@ -170,7 +214,10 @@ def _check_preamble(text: Text, line_number: int, preamble: str) -> None:
         )
 
 
-def _letters(text: Text, line_number: int, body: str) -> bytes:
+def _letters(text: Text, line_number: int, body: str, alphabet: Alphabet | None) -> bytes:
+    is_protein = alphabet == "protein"
+    if is_protein and len(body) < _MAX_PLACEHOLDER_CHARACTERS and _PLACEHOLDER.fullmatch(body):
+        return b""
     letters = clean_letters(body)
     if letters is None:
         body = _DECORATION.sub("", body)
@@ -192,6 +239,9 @@ def _letters(text: Text, line_number: int, body: str) -> bytes:
                     "the header's line.",
                     line_number + offset,
                 )
+    # gffread writes a stop as a dot. An alignment has runs of dots, or dashes as well.
+    if is_protein and "." in body and ".." not in body and "-" not in body:
+        return clean_letters(body.replace(".", "*")) or letters
     return letters
 
 
@@ -229,19 +279,20 @@ def _judge(sequences: list[bytes], expected: Alphabet | None) -> Alphabet:
     return "nucleotide" if not_bases < known * (0.4 if only_iupac else 0.1) else "protein"
 
 
+def _is_protein(letters: bytes) -> bool:
+    return len(letters) <= limits.PROTEIN_RESIDUES and _judge([letters], "nucleotide") == "protein"
+
+
 def _skip_stray_dna(fasta: Fasta) -> None:
     """Set aside genes that were pasted among the proteins untranslated."""
     stray = {
         index
         for index, sequence in enumerate(fasta.sequences)
-        if _LONG_RUN_OF_BASES.fullmatch(sequence) and set(sequence) >= set(b"ACGT")
+        if _LONG_RUN_OF_BASES.fullmatch(sequence) and set(as_dna(sequence)) >= set(b"ACGT")
     }
     if stray:
         fasta.skipped += [Skipped(fasta.ids[index], "not a protein") for index in sorted(stray)]
-        kept = [index for index in range(len(fasta.ids)) if index not in stray]
-        fasta.ids = [fasta.ids[index] for index in kept]
-        fasta.descriptions = [fasta.descriptions[index] for index in kept]
-        fasta.sequences = [fasta.sequences[index] for index in kept]
+        fasta.keep([index for index in range(len(fasta.ids)) if index not in stray])
 
 
 def _wrong_alphabet(text: Text, expected: Alphabet) -> DataError:

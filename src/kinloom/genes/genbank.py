@@ -1,4 +1,4 @@
-"""GenBank flat files.
+"""GenBank flat files, and EMBL files in their guise.
 
 Biopython reads the feature table. The records are framed here, because it refuses the LOCUS
 lines that common annotators write and only warns of a record that is cut short.
@@ -14,13 +14,16 @@ from Bio.GenBank.Scanner import GenBankScanner
 from Bio.SeqFeature import AfterPosition, BeforePosition, Location
 
 from kinloom.genes import limits
+from kinloom.genes.contig_names import Annotated, match_contigs
+from kinloom.genes.embl import as_genbank
 from kinloom.genes.fasta import NUCLEOTIDES, Fasta, as_dna, check_id, clean_letters
 from kinloom.genes.model import Contig, Draft, Gene, Part
-from kinloom.genes.qualifiers import Qualifiers, gene_from, is_pseudogene, tidy
+from kinloom.genes.qualifiers import Qualifiers, gene_from, is_pseudogene, seed_id, tidy
 from kinloom.genes.text import Text, excerpt
 
 _QUALIFIER_COLUMN = 21
-_WITHOUT_POSITIONS = str.maketrans("", "", "0123456789")
+_NO_SEQUENCE = b"0123456789 \t-.~"  # positions and gaps
+_KINDS = {"cds": "CDS", "gene": "gene"}
 
 
 @dataclass
@@ -39,7 +42,7 @@ class _Record:
     bases: bytearray = field(default_factory=bytearray)
 
 
-def read_genbank(text: Text, assembly: Fasta | None) -> Draft:
+def read_genbank(text: Text, assembly: Fasta | None, *, is_embl: bool = False) -> Draft:
     """`assembly` supplies the sequences that the records leave out."""
     sequences = dict(zip(assembly.ids, assembly.sequences, strict=True)) if assembly else {}
     names, contigs, genes_by_record = [], [], []
@@ -47,7 +50,7 @@ def read_genbank(text: Text, assembly: Fasta | None) -> Draft:
     with warnings.catch_warnings():
         # What it warns of is either harmless or checked again here.
         warnings.simplefilter("ignore", BiopythonParserWarning)
-        for record in _records(text):
+        for record in _records(text, as_genbank(text) if is_embl else text.lines()):
             name, contig = _contig(text, record, sequences)
             names.append(name)
             contigs.append(contig)
@@ -64,7 +67,26 @@ def read_genbank(text: Text, assembly: Fasta | None) -> Draft:
                 gene.parts = [part for part in gene.parts if part.contig in draft.contigs]
                 _without_full_location(gene)
         draft.genes += genes
+    if assembly:
+        _find_sequences(draft, assembly)
     return draft
+
+
+def _find_sequences(draft: Draft, assembly: Fasta) -> None:
+    """Fill in the sequences that the assembly has under other names."""
+    lacking = {
+        name: Annotated(contig.length) for name, contig in draft.contigs.items() if not contig.bases
+    }
+    if not lacking:
+        return
+    for gene in draft.genes:
+        if len(gene.parts) == 1 and not gene.skip_reason and gene.parts[0].contig in lacking:
+            lacking[gene.parts[0].contig].coding.append((gene.parts[0], gene.phase))
+    given = Draft()
+    given.add_assembly(assembly)
+    for name, found in match_contigs(lacking, given.contigs).items():
+        if len(found) == 1 and given.contigs[found[0]].length == draft.contigs[name].length:
+            draft.contigs[name].bases = given.contigs[found[0]].bases
 
 
 def _without_full_location(gene: Gene) -> None:
@@ -74,8 +96,7 @@ def _without_full_location(gene: Gene) -> None:
         gene.skip_reason = gene.skip_reason or "continues in another file"
 
 
-def _records(text: Text) -> Iterator[_Record]:
-    lines = text.lines()
+def _records(text: Text, lines: Iterator[str]) -> Iterator[_Record]:
     for line in lines:
         if not line.startswith("LOCUS"):
             raise text.fault(
@@ -106,9 +127,11 @@ def _read_record(text: Text, lines: Iterator[str], record: _Record) -> bool:
         if line.startswith("LOCUS"):
             break
         if section == "ORIGIN":
-            letters = clean_letters(line.translate(_WITHOUT_POSITIONS))
-            if letters is None or letters.translate(None, NUCLEOTIDES):
-                raise text.fault(f"{excerpt(line)} is not a line of nucleotides. Mend it.")
+            letters = line.encode().translate(None, _NO_SEQUENCE).upper()
+            if letters.translate(None, NUCLEOTIDES):
+                letters = clean_letters(letters.decode()) or b""
+                if not letters or letters.translate(None, NUCLEOTIDES):
+                    raise text.fault(f"{excerpt(line)} is not a line of nucleotides. Mend it.")
             record.bases += letters
             if len(record.bases) > limits.CONTIG_BASES:
                 raise text.fault(
@@ -131,8 +154,8 @@ def _read_record(text: Text, lines: Iterator[str], record: _Record) -> bool:
                 if kind.isdigit():
                     raise text.fault("the sequence starts without an ORIGIN line. Add one.")
                 feature, feature_size = None, 0
-                if kind in ("CDS", "gene"):
-                    feature = _Feature(kind, text.line_number, [location.strip()])
+                if kind.lower() in _KINDS:
+                    feature = _Feature(_KINDS[kind.lower()], text.line_number, [location.strip()])
                     record.features.append(feature)
                     if len(record.features) > limits.RECORDS:
                         raise text.too_large()
@@ -164,13 +187,15 @@ def _contig(text: Text, record: _Record, sequences: dict[str, bytes]) -> tuple[s
         length = int(words[unit - 1])
     if bases and length != len(bases):
         raise text.fault(
-            f"the LOCUS line says {length:,} bases, but its sequence has {len(bases):,}. "
+            f"the record's first line says {length:,} bases, but its sequence has {len(bases):,}. "
             "Copy or download the file again.",
             record.line_number,
         )
     name = record.version or name
     if not (name and length):
-        raise text.fault("the LOCUS line lacks a name or a length. Add it.", record.line_number)
+        raise text.fault(
+            "the record's first line lacks a name or a length. Add it.", record.line_number
+        )
     check_id(text, record.line_number, name)
     return name, Contig(length, bases or None, "circular" in words[1:])
 
@@ -187,7 +212,8 @@ def _genes(text: Text, record: _Record, contig: Contig) -> list[Gene]:
     for feature, location, qualifiers in parsed:
         if feature.kind != "CDS":
             continue
-        gene = gene_from(text, feature.line_number, qualifiers, [qualifiers.get("gene")])
+        labels = [seed_id(qualifiers), qualifiers.get("gene")]
+        gene = gene_from(text, feature.line_number, qualifiers, labels)
         if gene.locus and not gene.protein and gene.locus in pseudogene_tags:
             gene.skip_reason = "pseudogene"
         gene.locus = gene.locus or gene.name
@@ -196,7 +222,7 @@ def _genes(text: Text, record: _Record, contig: Contig) -> list[Gene]:
             raise text.fault(
                 f"codon_start is {excerpt(codon_start)}. Make it 1, 2 or 3.", feature.line_number
             )
-        gene.phase = int(codon_start) - 1
+        gene.phase, gene.phase_is_given = int(codon_start) - 1, "codon_start" in qualifiers
         _locate(text, gene, location, contig)
         genes.append(gene)
     return genes
@@ -208,8 +234,10 @@ def _parse(text: Text, scanner: GenBankScanner, feature: _Feature) -> tuple[str,
         if any(quoted and quoted.count('"') % 2 and "\n/" in quoted for _, quoted in pairs):
             raise ValueError("an open quote has swallowed the next qualifier")
     except (ValueError, AssertionError, IndexError) as error:
+        if feature.kind != "CDS":
+            return "", {}
         raise text.fault(
-            f"this {feature.kind} feature cannot be read. Check its location and its quotes.",
+            "this CDS feature cannot be read. Check its location and its quotes.",
             feature.line_number,
         ) from error
     qualifiers: dict[str, str] = {}
@@ -217,6 +245,8 @@ def _parse(text: Text, scanner: GenBankScanner, feature: _Feature) -> tuple[str,
         value = tidy((quoted or "").removeprefix('"').removesuffix('"').replace('""', '"')) or ""
         if key == "transl_except":
             qualifiers[key] = qualifiers.get(key, "") + value
+        elif key == "db_xref":
+            qualifiers["Dbxref"] = f"{qualifiers.get('Dbxref', '')},{value}"
         else:
             qualifiers.setdefault(key, value)
     return "".join(location.split()), qualifiers

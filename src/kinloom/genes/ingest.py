@@ -1,14 +1,18 @@
 """From a genome's files to its table of genes."""
 
 from collections import Counter
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
+from kinloom.compressed import Source
 from kinloom.errors import DataError, UsageError
 from kinloom.genes.checks import genome_figures, genome_warnings
-from kinloom.genes.fasta import Fasta, read_fasta
+from kinloom.genes.datasets import Members, is_zip, open_genome
+from kinloom.genes.digests import protein_digest, sequence_digest
+from kinloom.genes.fasta import Fasta, joined, read_fasta
 from kinloom.genes.model import Contig, Draft, Gene, span
 from kinloom.genes.proteome import read_proteome
 from kinloom.genes.selection import choose_isoforms, unique_ids
@@ -34,21 +38,21 @@ def ingest(
         raise UsageError(
             "A genome needs `proteins`, `assembly` or `annotation`; only the last two go together."
         )
-    if proteins:
-        source, draft = "proteins", read_proteome(proteins)
-    else:
-        from kinloom.genes.translation import translate_genes
+    with ExitStack() as stack:
 
-        fasta = read_fasta(assembly, "nucleotide") if assembly else None
-        if fasta and not annotation:
-            from kinloom.genes.calling import call_genes
+        def members(file: Path | None, kind: str, loose: Members) -> Members:
+            if file and is_zip(file):
+                return stack.enter_context(open_genome(file, kind, settings.accession))
+            return loose
 
-            source, draft = "assembly", Draft()
-            draft.add_assembly(fasta)
-            call_genes(path, draft, settings.genetic_code, threads)
-        else:
-            source, draft = _read_annotation(path, fasta)
-        translate_genes(path, draft, settings.genetic_code)
+        annotated = members(annotation, "annotation", Members(annotation))
+        assembled = members(assembly, "assembly", Members(None, (assembly,) if assembly else ()))
+        files = Members(
+            annotated.annotation,
+            assembled.assembly or annotated.assembly,
+            members(proteins, "proteins", Members(proteins=proteins)).proteins,
+        )
+        source, draft = _read(path, files, settings, threads)
 
     choose_isoforms(draft, settings.isoforms)
     kept = [gene for gene in draft.genes if not gene.skip_reason]
@@ -59,26 +63,44 @@ def ingest(
     return Genes(pa.Table.from_pylist(rows, GENE_SCHEMA), _summary(source, draft, kept))
 
 
-def _read_annotation(path: Path, assembly: Fasta | None) -> tuple[str, Draft]:
+def _read(path: Path, files: Members, settings: GeneSettings, threads: int) -> tuple[str, Draft]:
+    if files.proteins:
+        return "proteins", read_proteome(files.proteins)
+    from kinloom.genes.translation import translate_genes
+
+    fastas = [read_fasta(file, "nucleotide") for file in files.assembly]
+    if files.annotation:
+        source, draft = _read_annotation(files.annotation, joined(fastas) if fastas else None)
+    else:
+        from kinloom.genes.calling import call_genes
+
+        source, draft = "assembly", Draft()
+        draft.add_assembly(joined(fastas))
+        call_genes(path, draft, settings.genetic_code, threads)
+    translate_genes(files.annotation or path, draft, settings.genetic_code)
+    return source, draft
+
+
+def _read_annotation(path: Source, assembly: Fasta | None) -> tuple[str, Draft]:
     with open_text(path) as text:
         first_line = next(text.lines(), None)
         if first_line is None:
             raise DataError(f"{path}: the file is empty. Check that it is complete.")
+        line_number = text.line_number
         text.put_back(first_line)
         found = format_of(first_line.lstrip(" "))
-        if found == "GenBank":
+        if found in ("GenBank", "EMBL"):
             from kinloom.genes.genbank import read_genbank
 
-            return "genbank", read_genbank(text, assembly)
-        if found == "GFF3" or first_line.startswith("#"):
-            from kinloom.genes.gff3_genes import read_gff3
+            return found.lower(), read_genbank(text, assembly, is_embl=found == "EMBL")
+        if found in ("GFF3", "GTF", None):  # their rows may follow a title or a header
+            from kinloom.genes.gff3 import parse_gff3
+            from kinloom.genes.gff3_genes import genes_of
 
-            return "gff3", read_gff3(text, assembly)
-        raise text.fault(
-            f"an annotation must be GenBank or GFF3, but this is {found or excerpt(first_line)}. "
-            "Convert it; FASTA goes under `assembly` or `proteins`.",
-            text.line_number + 1,
-        )
+            gff = parse_gff3(text, with_fasta=assembly is None)
+            if found or gff.row_count or first_line.startswith("#"):
+                return "gtf" if gff.is_gtf else "gff3", genes_of(text, gff, assembly)
+        raise text.not_an_annotation(found or excerpt(first_line), line_number)
 
 
 def _row(gene_id: str, gene: Gene, contigs: dict[str, Contig]) -> dict[str, Any]:
@@ -117,6 +139,8 @@ def _summary(source: str, draft: Draft, kept: list[Gene]) -> dict[str, Any]:
         "skipped": skipped,
         "residues": sum(len(gene.protein) for gene in kept),
         "genetic_code": Counter(gene.genetic_code for gene in kept).most_common(1)[0][0],
+        "sequence_digest": sequence_digest(draft.contigs),
+        "protein_digest": protein_digest(kept),
         **genome_figures(draft.contigs, kept),
     }
     summary["warnings"] = [*draft.warnings, *genome_warnings(draft.contigs, kept, summary)]

@@ -40,6 +40,7 @@ class Gene:
     protein_id: str | None = None
     parts: list[Part] = field(default_factory=list)  # in the order of translation
     phase: int = 0
+    phase_is_given: bool = True
     partial_start: bool = False  # the 5' end is missing
     partial_end: bool = False
     genetic_code: int | None = None
@@ -48,6 +49,7 @@ class Gene:
     protein_differs: bool = False  # from the plain translation of its parts
     locus: str | None = None  # shared by the isoforms of one gene
     locus_is_certain: bool = False  # otherwise isoforms must also overlap, as tags get reused
+    ncbi_gene: str | None = None  # GeneID and locus tag, shared by copies on alternate scaffolds
     skip_reason: str | None = None
 
 

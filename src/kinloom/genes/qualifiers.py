@@ -1,5 +1,6 @@
 """The qualifiers of a CDS, which GenBank and GFF3 share."""
 
+import re
 from collections.abc import Mapping
 
 from kinloom.genes.fasta import check_id, clean_letters, without_stops
@@ -10,11 +11,20 @@ from kinloom.genes.text import Text, excerpt
 Qualifiers = Mapping[str, str]
 
 _CODES_BY_TEXT = {str(code): code for code in GENETIC_CODES}
+_NCBI_GENE = re.compile(r"\bGeneID:(\d+)")
+_SEED_ID = re.compile(r"\bfig\|[\d.]+\.(?:peg|CDS)\.\d+")  # RAST and BV-BRC
 
 
 def is_pseudogene(qualifiers: Qualifiers) -> bool:
-    flags = (qualifiers.get(key, "false").lower() for key in ("pseudo", "pseudogene"))
-    return any(flag not in ("false", "0", "no") for flag in flags)
+    flags = [qualifiers[key].lower() for key in ("pseudo", "pseudogene") if key in qualifiers]
+    return "pseudogene" in qualifiers.get("biotype", "") or any(
+        flag not in ("false", "0", "no") for flag in flags
+    )
+
+
+def seed_id(qualifiers: Qualifiers) -> str | None:
+    found = _SEED_ID.search(qualifiers.get("Dbxref", ""))
+    return found[0] if found else None
 
 
 def gene_from(
@@ -22,6 +32,7 @@ def gene_from(
 ) -> Gene:
     """A gene without its location. `labels` are the IDs to try after the two usual ones."""
     locus_tag, protein_id = qualifiers.get("locus_tag"), qualifiers.get("protein_id")
+    ncbi_gene = _NCBI_GENE.search(qualifiers.get("Dbxref", ""))
     gene = Gene(
         [tidied for label in (locus_tag, protein_id, *labels) if (tidied := tidy(label))],
         line_number,
@@ -30,6 +41,7 @@ def gene_from(
         protein_id=tidy(protein_id),
         recoded=qualifiers.get("transl_except", ""),
         locus=tidy(locus_tag),
+        ncbi_gene=f"{ncbi_gene[1]} {locus_tag}" if ncbi_gene else None,
         skip_reason="pseudogene" if is_pseudogene(qualifiers) else None,
     )
     for label in gene.labels:
@@ -42,7 +54,9 @@ def gene_from(
                 line_number,
             )
         gene.genetic_code = _CODES_BY_TEXT[code]
-    letters = clean_letters(qualifiers.get("translation", ""))
+    translation = qualifiers.get("translation", "")
+    # BioPerl puts the protein elsewhere, and its length here.
+    letters = b"" if translation.startswith("length.") else clean_letters(translation)
     if letters is None:
         raise text.fault(
             "this CDS's translation holds more than amino acids. Mend or remove it.", line_number

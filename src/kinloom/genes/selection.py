@@ -11,6 +11,7 @@ _OVERLAP_OF_NEIGHBOURS = 30  # bases; adjacent genes of an operon often share a 
 def choose_isoforms(draft: Draft, isoforms: str) -> None:
     """Afterwards `locus` is set only on genes that are kept beside another isoform."""
     _label_the_nameless(draft.genes)
+    _skip_alternate_loci(draft)
     groups = [(group[0].locus, group) for group in _isoform_groups(draft) if len(group) > 1]
     for gene in draft.genes:
         gene.locus = None
@@ -25,6 +26,7 @@ def choose_isoforms(draft: Draft, isoforms: str) -> None:
                 gene.locus = locus
             elif gene is not group[0]:
                 gene.skip_reason = "shorter isoform"
+    _skip_duplicates(draft)
 
 
 def unique_ids(draft: Draft, genes: list[Gene]) -> list[str]:
@@ -45,6 +47,36 @@ def _label_the_nameless(genes: list[Gene]) -> None:
         contig = gene.parts[0].contig if gene.parts else "gene"
         seen[contig] += 1
         gene.labels = gene.labels or [f"{contig}_{seen[contig]}"]
+
+
+def _skip_alternate_loci(draft: Draft) -> None:
+    """RefSeq annotates a gene again on each alternate scaffold and patch that holds it."""
+    copies: dict[str, list[Gene]] = defaultdict(list)
+    for gene in draft.genes:
+        if gene.ncbi_gene and not gene.skip_reason:
+            copies[gene.ncbi_gene].append(gene)
+
+    def preference(gene: Gene) -> tuple[bool, int, str, int]:
+        contig = gene.parts[0].contig
+        is_chromosome = contig.startswith("NC_")
+        return is_chromosome, len(gene.protein), gene.protein, draft.contigs[contig].length
+
+    for genes in copies.values():
+        primary = max(genes, key=preference).parts[0].contig
+        for gene in genes:
+            if gene.parts[0].contig != primary:
+                gene.skip_reason = "alternate locus"
+
+
+def _skip_duplicates(draft: Draft) -> None:
+    """Merged annotations give one CDS twice, under two IDs or none."""
+    seen = set()
+    for gene in draft.genes:
+        if gene.parts and not gene.skip_reason:
+            key = (gene.protein, *gene.parts)
+            if key in seen and not gene.locus:
+                gene.skip_reason = "duplicate"
+            seen.add(key)
 
 
 def _isoform_groups(draft: Draft) -> Iterator[list[Gene]]:

@@ -36,13 +36,15 @@ GENE_SCHEMA = pa.schema(
 class Genes:
     """`table` has GENE_SCHEMA and a row per gene, in file order. `summary` is plain JSON:
 
-    source             "proteins", "assembly", "genbank" or "gff3"
+    source             "proteins", "assembly", "genbank", "embl", "gff3" or "gtf"
     genes_in, genes_out, genes_skipped
     skipped_by_reason  {reason: count}
     skipped            [{gene_id, reason}]
     residues
     genetic_code       that of most genes
     contig_count, length, n50, gc, coding_density  (the last two as fractions)
+    sequence_digest    of the DNA, whatever its contigs' names, order and strands; None without it
+    protein_digest     of the kept proteins, whatever their IDs and order
     contigs            [{name, length, circular}]
     warnings           [sentence]
 

@@ -1,10 +1,10 @@
 """Plain or compressed text, read in pieces of bounded size, with errors that name the place."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from io import TextIOWrapper
-from typing import TextIO
+from io import StringIO, TextIOWrapper
+from typing import Literal, TextIO
 
 from kinloom.compressed import Source, open_compressed, reading_compressed
 from kinloom.errors import DataError
@@ -20,7 +20,8 @@ class Text:
         self.path = path
         self.line_number = 0  # of the last line that `lines` gave
         self._stream = stream
-        self._put_back = ""
+        self.line_is_ended = True  # false for the last line of a file that was cut
+        self._put_back: list[str] = []  # lines, the next one last
 
     def fault(self, message: str, line_number: int | None = None) -> DataError:
         return DataError(f"{self.path}, line {line_number or self.line_number}: {message}")
@@ -31,10 +32,18 @@ class Text:
             f"{limits.FILE_LETTERS:,} letters. Split it."
         )
 
+    def not_an_annotation(self, found: str, line_number: int) -> DataError:
+        return self.fault(
+            f"an annotation must be GenBank, EMBL, GFF3 or GTF, but this is {found}. "
+            "Convert it; FASTA goes under `assembly` or `proteins`.",
+            line_number,
+        )
+
     def lines(self) -> Iterator[str]:
         """Each line that is not blank, without white space at its end."""
-        while line := self._take(self._stream.readline, limits.LINE_CHARACTERS + 2):
+        while line := self._take("readline", limits.LINE_CHARACTERS + 2):
             self.line_number += 1
+            self.line_is_ended = line[-1] == "\n"
             if len(line) > limits.LINE_CHARACTERS + 1:
                 raise self.fault(
                     f"the line is over the limit of {limits.LINE_CHARACTERS:,} characters. "
@@ -45,22 +54,39 @@ class Text:
 
     def put_back(self, line: str) -> None:
         """Undo the reading of the line that `lines` has just given."""
-        self._put_back = line + "\n"
+        self._unread(line + "\n" * self.line_is_ended)
         self.line_number -= 1
 
     def blocks(self) -> Iterator[str]:
         """The rest of the text. Only a line that is over the limit is ever cut."""
-        while block := self._take(self._stream.read, BLOCK_CHARACTERS):
+        while block := self._take("read", BLOCK_CHARACTERS):
             if not block.endswith("\n"):
-                block += self._take(self._stream.readline, limits.LINE_CHARACTERS + 2)
+                block += self._take("readline", limits.LINE_CHARACTERS + 2)
             yield block
 
-    def _take(self, read: Callable[[int], str], size: int) -> str:
+    def blocks_before(self, end: re.Pattern[str], signs: tuple[str, ...]) -> Iterator[str]:
+        """The text up to `end`, which is sought only in blocks that hold one of `signs`."""
+        for block in self.blocks():
+            found = end.search(block) if any(sign in block for sign in signs) else None
+            if found:
+                self._unread(block[found.start() :])
+                block = block[: found.start()]
+            yield block
+            self.line_number += block.count("\n")
+            if found:
+                return
+
+    def _unread(self, piece: str) -> None:
+        self._put_back += reversed(StringIO(piece).readlines())
+
+    def _take(self, method: Literal["read", "readline"], size: int) -> str:
         if self._put_back:
-            piece, self._put_back = self._put_back, ""
-            return piece
-        with reading_compressed(self.path):
-            piece = read(size)
+            return self._put_back.pop()
+        try:
+            piece = self._stream.read(size) if method == "read" else self._stream.readline(size)
+        except Exception:
+            with reading_compressed(self.path):  # too slow to enter for every line
+                raise
         if "\0" in piece:
             raise DataError(
                 f"{self.path}: this is not plain text; it may be UTF-16, an archive, a document "

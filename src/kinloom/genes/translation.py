@@ -2,20 +2,20 @@
 
 import re
 from collections import Counter
-from pathlib import Path
+from dataclasses import replace
 
 from Bio.Data import CodonTable, IUPACData
-from Bio.Seq import reverse_complement
 
+from kinloom.compressed import Source
 from kinloom.errors import DataError
 from kinloom.genes import limits
 from kinloom.genes.codons import translate
+from kinloom.genes.frames import LENIENT_CODE, bases_of, correct_phases, cut_at_origin, ends_in_stop
 from kinloom.genes.model import Contig, Draft, Gene, Part, some_of
 
 _RECODED = re.compile(r"pos:([^:]{1,200}),\s?aa:(\w+)")
 _POSITIONS = re.compile(r"[0-9]{1,12}")
 _RESIDUES = {**IUPACData.protein_letters_3to1_extended, "Sec": "U", "Pyl": "O", "Term": "*"}
-_LONGEST_CDS = 3 * limits.PROTEIN_RESIDUES + 5  # with a phase and a stop codon
 
 # Shares of a genome's genes.
 _SPLICED_IN_EUKARYOTES = 0.1
@@ -23,14 +23,7 @@ _STOPS_THAT_SUGGEST_CODE_4 = 0.1
 _STOPS_THAT_SHOW_A_MISFIT = 0.25
 
 
-def ends_in_stop(parts: list[Part], contigs: dict[str, Contig]) -> bool:
-    last = parts[-1]
-    start = last.end - 2 if last.strand == "+" else last.start
-    codon = _bases([last._replace(start=start, end=start + 2)], contigs)
-    return sum(part.length for part in parts) % 3 == 0 and codon in ("TAA", "TAG", "TGA")
-
-
-def translate_genes(path: Path, draft: Draft, genetic_code: int | None) -> None:
+def translate_genes(path: Source, draft: Draft, genetic_code: int | None) -> None:
     """Give every gene a protein or a reason to be skipped. A supplied translation is kept."""
     genes = [gene for gene in draft.genes if not gene.skip_reason]
     if sum(part.length for gene in genes for part in gene.parts) > 3 * limits.ANNOTATED_RESIDUES:
@@ -43,9 +36,7 @@ def translate_genes(path: Path, draft: Draft, genetic_code: int | None) -> None:
     default_code = genetic_code or _likely_code(genes, draft.contigs)
 
     translated, interrupted = 0, []
-    for gene in genes:
-        gene.genetic_code = gene.genetic_code or default_code
-        plain = _translate(gene, draft.contigs, gene.genetic_code)
+    for gene, plain in zip(genes, _plain_translations(draft, genes, default_code), strict=True):
         if not gene.protein:
             protein = _with_recoded_codons(gene, plain).rstrip("*")
             stops = protein.count("*")
@@ -58,7 +49,7 @@ def translate_genes(path: Path, draft: Draft, genetic_code: int | None) -> None:
             elif not protein:
                 gene.skip_reason = (
                     "empty sequence"
-                    if _bases(gene.parts, draft.contigs)
+                    if bases_of(gene.parts, draft.contigs)
                     else "no sequence or translation"
                 )
             gene.protein = protein.replace("*", "X")
@@ -75,37 +66,46 @@ def translate_genes(path: Path, draft: Draft, genetic_code: int | None) -> None:
         )
 
 
-def _bases(parts: list[Part], contigs: dict[str, Contig]) -> str:
-    pieces = []
-    for part in parts:
-        piece = (contigs[part.contig].bases or b"")[part.start - 1 : part.end].decode()
-        pieces.append(piece if part.strand == "+" else reverse_complement(piece))
-    return "".join(pieces)
+def _plain_translations(draft: Draft, genes: list[Gene], default_code: int) -> list[str]:
+    """Each gene's code and phase are settled on the way."""
+    plain, doubtful = {}, []
+    for gene in genes:
+        gene.genetic_code = gene.genetic_code or default_code
+        protein = plain[id(gene)] = _translate(gene, draft.contigs, gene.genetic_code)
+        is_whole = protein.startswith("M") and protein.endswith("*")
+        if gene.phase or "*" in protein[:-1] or not (gene.phase_is_given or is_whole):
+            doubtful.append(gene)
+    if changed := correct_phases(doubtful, draft.contigs):
+        for gene in changed:
+            plain[id(gene)] = _translate(gene, draft.contigs, gene.genetic_code or default_code)
+        draft.warnings.append(
+            f"The phase of {len(changed):,} genes did not fit their sequence, and their open "
+            f"reading frame was used: {some_of([_named(gene) for gene in changed])}."
+        )
+    return list(plain.values())
 
 
-def _fit_to_contigs(path: Path, gene: Gene, contigs: dict[str, Contig]) -> None:
+def _named(gene: Gene) -> str:
+    return gene.labels[0] if gene.labels else f"line {gene.line_number}"
+
+
+def _fit_to_contigs(path: Source, gene: Gene, contigs: dict[str, Contig]) -> None:
     """Cut parts at the origin, which GFF3 writes as positions past the contig's end."""
-    if sum(part.length for part in gene.parts) > _LONGEST_CDS:
+    if sum(part.length for part in gene.parts) > limits.CDS_BASES:
         raise _too_long(path, gene)
     fitted = []
     for part in gene.parts:
         length = contigs[part.contig].length
         if part.start < 1 or not 1 <= part.length <= length or part.end > 2 * length:
             raise _outside(path, gene, part, length)
-        if part.end <= length:
-            fitted.append(part)
-        elif part.start > length:
-            fitted.append(part._replace(start=part.start - length, end=part.end - length))
-        else:
-            halves = [part._replace(end=length), part._replace(start=1, end=part.end - length)]
-            fitted += halves if part.strand == "+" else halves[::-1]
+        fitted += cut_at_origin(part, length)
 
     given, gene.parts = gene.parts, fitted
     for part in given:
         contig = contigs[part.contig]
         if part.end > contig.length and not contig.circular:
             # Not every file says that a contig is circular, but an open frame shows it.
-            protein = _translate(gene, contigs, gene.genetic_code or 4)
+            protein = _translate(gene, contigs, gene.genetic_code or LENIENT_CODE)
             if (
                 min(part.start for part in given) > contig.length
                 or "*" in protein[:-1]
@@ -121,7 +121,11 @@ def _likely_code(genes: list[Gene], contigs: dict[str, Contig]) -> int:
     sample = unnamed[:: 1 + len(unnamed) // 500]
 
     def interrupted(code: int) -> int:
-        return sum("*" in _translate(gene, contigs, code)[:-1] for gene in sample)
+        return sum(
+            "*" in _translate(gene, contigs, code)[:-1]
+            and "*" in _translate(replace(gene, phase=0), contigs, code)[:-1]  # phases can be wrong
+            for gene in sample
+        )
 
     with_tga_as_stop = interrupted(11)
     if (
@@ -134,7 +138,7 @@ def _likely_code(genes: list[Gene], contigs: dict[str, Contig]) -> int:
 
 
 def _translate(gene: Gene, contigs: dict[str, Contig], code: int) -> str:
-    bases = _bases(gene.parts, contigs)[gene.phase :]
+    bases = bases_of(gene.parts, contigs)[gene.phase :]
     protein = translate(bases[: len(bases) - len(bases) % 3], code)
     if gene.partial_end and len(bases) % 3 == 2:  # as NCBI does, where two bases settle it
         protein += translate(bases[-2:] + "N", code).strip("XBZJ*")
@@ -164,7 +168,7 @@ def _with_recoded_codons(gene: Gene, protein: str) -> str:
     return protein
 
 
-def _report_stops(path: Path, draft: Draft, interrupted: list[Gene], translated: int) -> None:
+def _report_stops(path: Source, draft: Draft, interrupted: list[Gene], translated: int) -> None:
     if not interrupted:
         return
     broken = sum(bool(gene.skip_reason) for gene in interrupted)
@@ -175,13 +179,13 @@ def _report_stops(path: Path, draft: Draft, interrupted: list[Gene], translated:
             f"{interrupted[0].genetic_code}, starting with this one. Check that the sequence is "
             "the one that was annotated, or set `genetic_code`."
         )
-    named = [gene.labels[0] if gene.labels else f"line {gene.line_number}" for gene in interrupted]
+    named = [_named(gene) for gene in interrupted]
     draft.warnings.append(
         f"{counted} ({some_of(named)}). A single stop became X; genes with more were skipped."
     )
 
 
-def _outside(path: Path, gene: Gene, part: Part, length: int) -> DataError:
+def _outside(path: Source, gene: Gene, part: Part, length: int) -> DataError:
     return DataError(
         f"{path}, line {gene.line_number}: the CDS at {part.start}..{part.end} does not fit "
         f"{part.contig}, which has {length:,} bases. Check that the sequence is complete and is "
@@ -189,7 +193,7 @@ def _outside(path: Path, gene: Gene, part: Part, length: int) -> DataError:
     )
 
 
-def _too_long(path: Path, gene: Gene) -> DataError:
+def _too_long(path: Source, gene: Gene) -> DataError:
     return DataError(
         f"{path}, line {gene.line_number}: this protein is over the limit of "
         f"{limits.PROTEIN_RESIDUES:,} residues. Mend or remove it."
