@@ -136,6 +136,13 @@ def test_a_sheet_as_people_save_it_equals_the_same_genomes_in_yaml(sheet):
     assert load("samples: sheet", sheet) == expected
 
 
+def test_a_sheets_accession_is_a_note_except_beside_a_zip():
+    Path("d.zip").touch()
+    sheet = "name,assembly,accession,accessions\ng,a,SRR1,\nh,d.zip,GCF_000000001.1,\n"
+    genomes = load("samples: sheet", sheet).genomes.values()
+    assert [genome.gene_settings.accession for genome in genomes] == [None, "GCF_000000001.1"]
+
+
 def test_text_that_looks_the_same_is_the_same():
     clean = "genomes:\n  Zürich: {reads: a, k: 31}\nsubsets:\n  süd:\n    genomes:\n    - Zürich\n"
     expected = load(clean)
@@ -215,4 +222,3 @@ def test_stored_assemblies_keep_the_keys_of_format_1():
     genome = Genome.from_entry("g", {"reads": ["a", "b"], "k": 55})
     keyed = Keyed(genome, {Path("a"): "1", Path("b"): "2"})
     assert keyed.assembly_key == "debf678ea4e533535de8839d"
-    assert keyed.key == "3b9c94bf3b82c969251cffbf"

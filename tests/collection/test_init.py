@@ -3,19 +3,61 @@
 import gzip
 import os
 import random
+import re
+import zipfile
 from pathlib import Path
 
 import pytest
-from genes.samples import CONTIG, GENBANK, GFF3, PROTEINS, coding, fasta, gff3, protein
+from genes.samples import (
+    CONTIG,
+    GENBANK,
+    GFF3,
+    PROTEINS,
+    A,
+    coding,
+    fasta,
+    genbank,
+    gff3,
+    opposite,
+    protein,
+)
 
-from kinloom.collection import DEFAULT_CONFIG
+from kinloom.collection import DEFAULT_CONFIG, digests
 from kinloom.collection.config import load_collection
+from kinloom.collection.intake import fingerprints
 from kinloom.errors import DataError, UsageError
 
 from support.in_process import ask
 
 BARE_GFF3 = GFF3.partition("##FASTA")[0]
 ASSEMBLY = fasta(c=CONTIG)
+GTF = 'c\tt\tCDS\t1\t120\t.\t+\t0\tgene_id "a"; transcript_id "a.1";\n'
+
+
+def dna(number):
+    """The sample contig with another end, so that it is another genome with the same genes."""
+    return CONTIG[:-6] + f"{number + 1:06b}".replace("0", "C").replace("1", "G")
+
+
+def annotated(number):
+    return GFF3.replace(CONTIG, dna(number))
+
+
+def flat_file(bases, product="one"):
+    return genbank([f'CDS 1..123 /product="{product}" /translation="{A}"'], bases)
+
+
+def embl(bases):
+    lines = "".join(f"     {line.lower()} 60\n" for line in re.findall(".{1,60}", bases))
+    return (
+        f"ID   c; SV 1; linear; DNA; STD; PRO; {len(bases)} BP.\nFT   CDS             1..123\n"
+        f'FT                   /translation="{A[:20]}\nFT                   {A[20:]}"\n'
+        f"SQ   Sequence {len(bases)} BP;\n{lines}//\n"
+    )
+
+
+def proteome(seed):
+    return fasta(a=protein(seed), b=protein(0))
 
 
 @pytest.fixture(autouse=True)
@@ -58,9 +100,22 @@ def init(files):
 
 
 def test_kinds_are_told_by_content_whatever_the_suffix():
-    init({"a.faa": ASSEMBLY, "b.fna.gz": PROTEINS, "c.txt": GENBANK, "d": GFF3, "e.fa": fastq()})
+    init(
+        {
+            "a.faa": ASSEMBLY,
+            "h.faa": fasta(h=dna(4)),
+            "b.fna.gz": PROTEINS,
+            "c.txt": flat_file(dna(1)),
+            "d": annotated(2),
+            "e.fa": fastq(),
+            "f.gb": embl(dna(3)),
+            "g.gff": GTF,
+        }
+    )
     assert genomes() == {
-        "a": {"assembly": "a.faa"},
+        "g": {"annotation": "g.gff", "assembly": "a.faa"},
+        "f": {"annotation": "f.gb"},
+        "h": {"assembly": "h.faa"},
         "b": {"proteins": "b.fna.gz"},
         "c": {"annotation": "c.txt"},
         "d": {"annotation": "d"},
@@ -69,7 +124,13 @@ def test_kinds_are_told_by_content_whatever_the_suffix():
 
 
 def test_files_from_windows_are_recognised():
-    texts = {"a.fa": ASSEMBLY, "a.gff": BARE_GFF3, "b.gb": GENBANK, "c.gff": GFF3, "d.fq": fastq()}
+    texts = {
+        "a.fa": ASSEMBLY,
+        "a.gff": BARE_GFF3,
+        "b.gb": flat_file(dna(1)),
+        "c.gff": annotated(2),
+        "d.fq": fastq(),
+    }
     init({name: "\ufeff" + text.replace("\n", "\r\n") for name, text in texts.items()})
     assert list(genomes()) == ["a", "b", "c", "d"] and len(genomes()["a"]) == 2
 
@@ -147,8 +208,8 @@ def test_a_gff3_gets_the_assembly_that_it_fits():
             "by_length.gff": bare("contig_1", 421),
             "y.fa": fasta(contig_1=CONTIG + "A"),
             "by_name.gff": bare("contig_1", 420),
-            "by_name.fa": fasta(contig_1=CONTIG),
-            "alone.fa": fasta(contig_1=CONTIG),
+            "by_name.fa": fasta(contig_1=dna(1)),
+            "alone.fa": fasta(contig_1=dna(2)),
         }
     )
     assert genomes() == {
@@ -168,15 +229,19 @@ def test_a_download_or_an_annotators_folder_is_one_genome():
             f"{ncbi}/genomic.gff": BARE_GFF3,
             f"{ncbi}/protein.faa": PROTEINS,
             f"{ncbi}/cds_from_genomic.fna": genes,
-            **{f"{prokka}.{end}": ASSEMBLY for end in ("fna", "fsa")},
-            **{f"{prokka}.gff": GFF3, f"{prokka}.gbk": GENBANK, f"{prokka}.ffn": genes},
-            **{f"spades/iso8/{file}.fasta": ASSEMBLY for file in ("before_rr", "contigs")},
+            **{f"{prokka}.{end}": fasta(p=dna(1)) for end in ("fna", "fsa")},
+            **{
+                f"{prokka}.gff": annotated(1),
+                f"{prokka}.gbk": flat_file(dna(1)),
+                f"{prokka}.ffn": genes,
+            },
+            **{f"spades/iso8/{file}.fasta": fasta(n=dna(2)) for file in ("before_rr", "contigs")},
             **{"spades/iso8/spades.log": "", "spades/iso8/K21/final_contigs.fasta": ASSEMBLY},
             "reads/iso8_R1.fq": fastq(),
-            **{"bakta/iso9.gff3": GFF3, "bakta/iso9.hypotheticals.faa": PROTEINS},
+            **{"bakta/iso9.gff3": annotated(5), "bakta/iso9.hypotheticals.faa": PROTEINS},
             "Mus.v1.110.gff3": BARE_GFF3.replace("c\ttest", "chr1\ttest"),
-            **{"Mus.v1.dna.toplevel.fa": fasta(chr1=CONTIG), "Mus.v1.pep.all.fa": PROTEINS},
-            **{f"PROKKA_0{day}022020.gff": GFF3 for day in (3, 4)},
+            **{"Mus.v1.dna.toplevel.fa": fasta(chr1=dna(6)), "Mus.v1.pep.all.fa": PROTEINS},
+            **{f"PROKKA_0{day}022020.gff": annotated(day) for day in (3, 4)},
         }
     )
     assert genomes() == {
@@ -204,7 +269,7 @@ def test_a_download_or_an_annotators_folder_is_one_genome():
         ({"x.sam": "@HD\tVN:1.6\n"}, "SAM"),
         ({"x.fa": fasta(**{f"r{n}": "ACGT" * 25 for n in range(300)})}, "reads as FASTA"),
         ({"x.gff": BARE_GFF3}, "no assembly"),
-        ({"x.gtf": 'c\tt\tCDS\t1\t9\t.\t+\t0\tgene_id "a";\n'}, "GTF"),
+        ({"x.gtf": GTF}, "no assembly"),
         ({"x.gff": gff3(["c rRNA 1 9 + . ID=a"])}, "no genes"),
         ({"x.tsv": "a\t" * 12 + "\n"}, "not FASTQ"),
         ({"x.zip": "PK\0\0"}, "unpack it"),
@@ -222,8 +287,122 @@ def test_each_file_that_is_left_out_is_named_with_its_reason(files, reason):
 
 def test_a_gff3_that_fits_two_assemblies_is_not_guessed():
     assert "fits both a.fa and b.fa" in init(
-        {"x.gff": BARE_GFF3, "a.fa": ASSEMBLY, "b.fa": ASSEMBLY}
+        {"x.gff": BARE_GFF3, "a.fa": ASSEMBLY, "b.fa": fasta(c=dna(1))}
     )
+
+
+@pytest.mark.parametrize(
+    ("file", "in_gff", "in_fasta"),
+    [
+        ("other.fna", "accn|ZZZZ01000001", "ZZZZ01000001   Test contig"),
+        ("other.fna", "chr1", "lcl|01"),
+        ("fasta/x.fna", "contig_1", "NODE_1_length_420"),
+    ],
+)
+def test_a_gff3_gets_its_assembly_however_the_contigs_are_spelled(file, in_gff, in_fasta):
+    stranger = fasta(Chr_1="TTAA" * 200, contig_1="TTAA" * 300)
+    annotation = BARE_GFF3.replace("c\ttest", f"{in_gff}\ttest")
+    init({"x.gff": annotation, file: f">{in_fasta}\n{CONTIG}\n", "stranger.fna": stranger})
+    assert genomes() == {
+        "x": {"annotation": "x.gff", "assembly": file},
+        "stranger": {"assembly": "stranger.fna"},
+    }
+
+
+@pytest.mark.parametrize(
+    "annotation",
+    [
+        "Our genes\n" + BARE_GFF3,
+        BARE_GFF3.replace("\t", " "),
+        gff3(["c CDS <1 >123 + 0 ID=a"]),
+    ],
+)
+def test_a_gff3_is_known_in_the_spellings_that_are_read(annotation):
+    init({"x.gff": annotation, "y.fna": ASSEMBLY})
+    assert genomes() == {"x": {"annotation": "x.gff", "assembly": "y.fna"}}
+
+
+def test_the_same_dna_is_added_once_with_its_best_annotation():
+    plasmid = "ACGGTC" * 20
+    named = flat_file(CONTIG, "DnaA") + flat_file(CONTIG + plasmid, "RepA")
+    said = init(
+        {
+            "a.fna.gz": fasta(p=opposite(CONTIG + plasmid), x=CONTIG.lower()),
+            "b.gbk": flat_file(CONTIG, "unknown") + flat_file(CONTIG + plasmid, "unknown"),
+            "c.embl": embl(CONTIG + plasmid) + embl(CONTIG),
+            "d.gff": GFF3 + fasta(p=CONTIG + plasmid),
+            "named.gbk": named,
+            "proteome.faa": fasta(WP_1=A),
+            "no_plasmid.gbk": flat_file(CONTIG),
+            "silent_change.gbk": flat_file(dna(1)) + flat_file(CONTIG + plasmid),
+        }
+    )
+    assert list(genomes()) == ["named", "no_plasmid", "silent_change"]
+    for file in ("a.fna.gz", "b.gbk", "c.embl", "d.gff"):
+        assert f"data/{file}: it has the same DNA as named\n" in said
+    assert "data/proteome.faa: it has the same proteins as named\n" in said
+
+
+def test_proteomes_are_compared_but_reads_are_not():
+    renamed = fasta(y=protein(0), x=protein(1) + "*")
+    init({"a.faa": proteome(1), "a (1).faa": renamed, "b.fq": fastq(), "c.fq": fastq()})
+    assert list(genomes()) == ["a", "b", "c"]
+
+
+def test_a_gff3_that_fits_two_copies_of_an_assembly_takes_one():
+    init({"x.gff": BARE_GFF3, "a.fa": ASSEMBLY, "b.fa": ASSEMBLY})
+    assert genomes() == {"x": {"annotation": "x.gff", "assembly": "a.fa"}}
+
+
+def test_of_genbank_and_refseq_twins_one_is_added():
+    said = init(
+        {
+            "GCA_000000001.1/genomic.gbff": flat_file(dna(1)) + flat_file(dna(9)),
+            "GCF_000000001.2/genomic.gbff": flat_file(dna(1)),
+            "GCA_000000002.1_ASM2v1_genomic.gbff": flat_file(dna(2)),
+            "GCF_000000002.1_ASM2v1_genomic.fna": fasta(NZ_1=dna(2)),
+        }
+    )
+    assert list(genomes()) == ["GCA_000000002.1", "GCF_000000001.2"]
+    assert "it is the GenBank original of GCF_000000001.2" in said
+
+
+def test_a_genome_of_the_project_is_not_added_again_nor_read_again(monkeypatch):
+    monkeypatch.setattr(digests, "SETTLING_NANOSECONDS", -(10**9))
+    write(
+        {"../config/config.yaml": "genomes:\n  mine: {assembly: old.fa}\n", "../old.fa": ASSEMBLY}
+    )
+    said = init({"better.gbk": GENBANK})
+    assert list(genomes()) == ["mine"] and "better.gbk: it has the same DNA as mine" in said
+    monkeypatch.setattr(fingerprints, "_examine", None)
+    assert ask("init", ".", "data", "--verbose") == said
+
+
+def test_each_genome_of_a_datasets_zip_gets_an_entry():
+    members = {
+        "GCA_000000001.1/a_genomic.fna": fasta(c=dna(1)),
+        "GCF_000000001.1/genomic.gbff": flat_file(dna(1)),
+        "GCF_000000002.1/b_genomic.fna": fasta(c=dna(2)),
+        "GCF_000000003.1/protein.faa": PROTEINS,
+        "GCF_000000004.1/d_genomic.fna": fasta(c=dna(4)),
+    }
+    config = "genomes:\n  mine: {assembly: data/ncbi.zip, accession: GCF_000000002}\n"
+    write({"d.gbk": flat_file(dna(4)), "b.fna": fasta(x=dna(2)), "../config/config.yaml": config})
+    with zipfile.ZipFile("data/ncbi.zip", "w") as archive:
+        for name, content in members.items():
+            archive.writestr(f"ncbi_dataset/data/{name}", content)
+    said = init({})
+    assert genomes() == {
+        "mine": {"assembly": "ncbi.zip"},
+        "GCF_000000001.1": {"annotation": "ncbi.zip"},
+        "GCF_000000003.1": {"proteins": "ncbi.zip"},
+        "d": {"annotation": "d.gbk"},
+    }
+    found = load_collection([DEFAULT_CONFIG], {}).genomes
+    assert found["GCF_000000003.1"].gene_settings.accession == "GCF_000000003.1"
+    assert "data/ncbi.zip/GCF_000000004.1: it has the same DNA as d" in said
+    assert "data/b.fna: it has the same DNA as mine" in said
+    assert "is unchanged" in init({})
 
 
 def test_any_file_name_gives_a_valid_name_of_its_own_and_stays_text():
@@ -242,7 +421,7 @@ def test_any_file_name_gives_a_valid_name_of_its_own_and_stays_text():
         "L" * 99,
     ]
     stems += ["L" * 98, "{x}: [y], #z 'q\"", "$(x) `y`", "=1+1", "new\nline", "\x1b[31mred", "漢字"]
-    said = init({f"{stem}.faa": PROTEINS for stem in stems})
+    said = init({f"{stem}.faa": proteome(stem) for stem in stems})
     found = genomes()
     assert sorted(each["proteins"] for each in found.values()) == sorted(f"{s}.faa" for s in stems)
     assert all(
@@ -273,12 +452,13 @@ def test_pipes_loops_links_and_the_projects_own_results_do_no_harm():
         "genomes: {old: {proteins: old.faa},}\n",
         "genomes: {} # none\nsamples: sheet.tsv\n",
         "samples: sheet.tsv",
+        "genomes:\n\xa0\xa0old:\xa0{proteins: old.faa}\n",
         "defaults: &mine {k: 31}\ngenomes:\n  old:\n    proteins: old.faa\n    <<: *mine\n",
     ],
 )
 def test_adding_keeps_all_that_the_config_holds(config):
     write({"../old.faa": PROTEINS, "../sheet.tsv": "name\tproteins\nold\told.faa\n"})
-    write({"../config/config.yaml": config, "OLD.faa": PROTEINS, "new.faa": PROTEINS})
+    write({"../config/config.yaml": config, "OLD.faa": proteome(1), "new.faa": proteome(2)})
     DEFAULT_CONFIG.chmod(0o640)
     said = ask("init", ".", "data", "old.faa")
     names = {"old": "old.faa", "OLD_2": "OLD.faa", "new": "new.faa"}

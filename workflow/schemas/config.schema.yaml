@@ -61,10 +61,13 @@ properties:
           description: Nucleotide FASTA.
           type: string
         annotation:
-          description: GenBank, or GFF3 with its sequences or with `assembly`.
+          description: GenBank, EMBL, or GFF3 or GTF with its sequences or with `assembly`.
           type: string
         proteins:
           description: Protein FASTA.
+          type: string
+        accession:
+          description: Which genome to take, where the file is an NCBI Datasets zip.
           type: string
 
   samples:

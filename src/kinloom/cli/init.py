@@ -37,7 +37,7 @@ def _genome_lines(new: "dict[str, Form]") -> Iterator[str]:
     name_width = max(map(len, new))
     kind_width = max(len(form.describe()) for form in new.values())
     for name, form in new.items():
-        first, *others = form.paths
+        first, *others = form.parts
         files = [
             _shown(first),
             *(p.name if p.parent == first.parent else _shown(p) for p in others),
@@ -97,11 +97,12 @@ def init(
 ) -> None:
     """Start a project from your files, or add them to one."""
     from kinloom.collection.intake.finding import find_files
+    from kinloom.collection.intake.fingerprints import MEMORY
     from kinloom.collection.intake.folder import SLURM_PROFILE, ProjectFolder
     from kinloom.collection.intake.sorting import sort_files
 
     project = ProjectFolder(directory)
-    found = sort_files(find_files(files or []), list(project.genomes), project.owners())
+    found = sort_files(find_files(files or []), project, None if dry_run else directory / MEMORY)
     if files and not (found.new or found.present):
         _report(found, "", verbose)
         raise DataError("there is no genome among these files, so nothing was written.")

@@ -77,11 +77,13 @@ def read_sheet(file: Path, genomes: dict[str, Any], problems: Problems) -> Colum
     """Add the sheet's rows to `genomes`."""
     header_line, header, rows = _table(file)
     known = ["name", *genome_keys(), *MATE_COLUMNS]
+    # Many sheets have accessions as notes. Only a row with a zip takes its own as a setting.
+    distinctive = [key for key in known if key != "accession"]
     for number, column in enumerate(header):
         complaint = f"{file}, line {header_line}: the column `{column}`"
         if column in known and column in header[:number]:
             problems.found.append(f"{complaint} is there twice. Remove one.")
-        elif column not in known and (hint := suggest(column, known, TYPO_SIMILARITY)):
+        elif column not in known and (hint := suggest(column, distinctive, TYPO_SIMILARITY)):
             problems.found.append(f"{complaint} is unknown.{hint} If not, name it less alike.")
 
     columns: Columns = {column: {} for column in header if header.count(column) == 1}
@@ -94,6 +96,8 @@ def read_sheet(file: Path, genomes: dict[str, Any], problems: Problems) -> Colum
         entry: dict[str, Any] = {key: cell for key, cell in given if cell and key in known}
         name = entry.pop("name", "")
         entry = {key: cell for key, cell in entry.items() if not is_empty(cell)}
+        if not any(entry.get(key, "").lower().endswith(".zip") for key in FILE_KEYS):
+            entry.pop("accession", None)
         first, second = (_split(entry.pop(column, ""), ";") for column in MATE_COLUMNS)
         if tidy(cells[0]).startswith("#"):
             if name and header[0] not in known:

@@ -3,21 +3,63 @@
 import re
 from collections import defaultdict
 from concurrent.futures import Executor
+from functools import cache, cached_property
+from heapq import nlargest
 from pathlib import Path
 
-from kinloom.collection.intake.forms import GENBANK, GFF3, Form, LeftOut
+from kinloom.collection.intake.fingerprints import dna_digest
+from kinloom.collection.intake.forms import RANKS, Form, LeftOut
 from kinloom.collection.intake.kinds import Known
 from kinloom.collection.intake.names import label_of, stem_of
 from kinloom.errors import DataError
+from kinloom.genes.contig_names import bare_name, loose_name, match_contigs
 from kinloom.genes.fasta import read_fasta
+from kinloom.genes.frames import LENIENT_CODE, frame_of
+from kinloom.genes.model import Contig
+
+MAX_TRIED = 5  # assemblies that are read again, for an annotation whose contig names fit none
+MIN_OPEN_SHARE = 0.75
 
 
-def _contig_lengths(path: Path) -> dict[str, int]:
+def _contigs(path: Path) -> dict[str, Contig]:
     try:
         fasta = read_fasta(path, "nucleotide")
     except (DataError, OSError):  # the run will say what is wrong with it
         return {}
-    return dict(zip(fasta.ids, map(len, fasta.sequences), strict=True))
+    pairs = zip(fasta.ids, fasta.sequences, strict=True)
+    return {name: Contig(len(bases), bases) for name, bases in pairs}
+
+
+def _contig_lengths(path: Path) -> dict[str, int]:
+    return {bare_name(name): contig.length for name, contig in _contigs(path).items()}
+
+
+def _genes_read_in(gff: Known, assembly: Path) -> bool:
+    """Whether the reader would find each contig there, and the frames are open."""
+    contigs = _contigs(assembly)
+    matches = match_contigs(gff.contigs, contigs)
+    if any(len(found) != 1 for found in matches.values()):
+        return False
+    are_open = [
+        part.end <= contigs[found].length
+        and any(
+            frame_of([part._replace(contig=found)], shift, contigs, LENIENT_CODE).is_open
+            for shift in {0, phase}
+        )
+        for name, (found,) in matches.items()
+        for part, phase in gff.contigs[name].coding
+    ]
+    return sum(are_open) >= MIN_OPEN_SHARE * len(are_open)
+
+
+def _are_one_genome(assemblies: list[Path]) -> bool:
+    if len(set(map(_label, assemblies))) <= 1:
+        return bool(assemblies)
+    digests = (
+        dna_digest(contig.bases or b"" for contig in _contigs(path).values()) for path in assemblies
+    )
+    first = next(digests)
+    return all(digest == first for digest in digests)
 
 
 def _label(path: Path) -> tuple[str, Path]:
@@ -27,51 +69,82 @@ def _label(path: Path) -> tuple[str, Path]:
 class _Assemblies:
     def __init__(self, paths: list[Path], pool: Executor) -> None:
         self._lengths = dict(zip(paths, pool.map(_contig_lengths, paths), strict=True))
-        self._holding = defaultdict(list)
+        self._labels = {path: _label(path) for path in paths}
+        self._named: dict[str, list[Path]] = defaultdict(list)
+        self._placed: dict[Path, list[Path]] = defaultdict(list)
+        self._holding: dict[str, list[Path]] = defaultdict(list)
+        for path, (label, place) in self._labels.items():
+            self._named[label].append(path)
+            self._placed[place].append(path)
         for path, contigs in self._lengths.items():
             for contig in contigs:
                 self._holding[contig].append(path)
 
-    def _fits(self, gff: Known, assembly: Path) -> bool:
-        lengths = self._lengths[assembly]
-        # Some programs declare the end of the last gene, not of the contig.
-        return all(
-            lengths.get(contig, 0) >= max(start, gff.lengths.get(contig, 0))
-            for contig, start in gff.last_starts.items()
-        )
+    @cached_property
+    def _holding_loosely(self) -> dict[str, list[Path]]:
+        holding: dict[str, list[Path]] = defaultdict(list)
+        for contig, paths in self._holding.items():
+            holding[loose_name(contig)] += paths
+        return holding
 
-    def for_gff3(self, gff: Known) -> list[Path]:
+    def for_gff(self, gff: Known) -> list[Path]:
         """Those that it fits best. Many assemblies have a `contig_1`, so names break ties."""
         label, place = _label(gff.path)
+        annotated = {bare_name(name): each for name, each in gff.contigs.items()}
+        declared = {name: each.length for name, each in annotated.items() if each.length}
+
+        def fits(assembly: Path) -> bool:
+            lengths = self._lengths[assembly]
+            # Some programs declare the end of the last gene, not of the contig.
+            return all(
+                lengths.get(name, 0) >= max(each.coding[-1][0].start, each.length or 0)
+                for name, each in annotated.items()
+            )
 
         def likeness(assembly: Path) -> tuple[bool, bool, bool]:
-            is_exact = gff.lengths.items() <= self._lengths[assembly].items()
-            other_label, other_place = _label(assembly)
+            is_exact = declared.items() <= self._lengths[assembly].items()
+            other_label, other_place = self._labels[assembly]
             return is_exact, other_label == label, other_place == place
 
-        holding = self._holding.get(next(iter(gff.last_starts)), [])
-        fitting = {path: likeness(path) for path in holding if self._fits(gff, path)}
-        best = max(fitting.values(), default=None)
-        return [path for path, score in fitting.items() if score == best]
+        @cache
+        def is_read_in(assembly: Path) -> bool:
+            return _genes_read_in(gff, assembly)
+
+        def reading_in(paths: list[Path]) -> list[Path]:
+            return list(filter(is_read_in, nlargest(MAX_TRIED, paths, key=likeness)))
+
+        first = next(iter(annotated))
+        fitting = list(filter(fits, self._holding.get(first, [])))
+        namesakes = self._named[label]
+        if not set(fitting) & set(namesakes):
+            # Contigs may be named otherwise. A namesake then beats a stranger's `contig_1`.
+            fitting = reading_in(namesakes) or fitting
+        fitting = (
+            fitting
+            or reading_in(self._holding_loosely[loose_name(first)])
+            or reading_in(self._placed[place])
+        )
+        scores = {path: likeness(path) for path in fitting}
+        best = max(scores.values(), default=None)
+        return [path for path, score in scores.items() if score == best]
 
 
 def sort_annotations(
     annotations: list[Known], assemblies: list[Path], pool: Executor, left_out: LeftOut
 ) -> list[Form]:
-    needs_assembly = any(file.kind == "gff3" and not file.has_sequence for file in annotations)
+    needs_assembly = any(file.contigs and not file.has_sequence for file in annotations)
     index = _Assemblies(assemblies if needs_assembly else [], pool)
     by_label = {_label(path): path for path in assemblies}
     forms = []
     for file in annotations:
-        rank = GENBANK if file.kind == "genbank" else GFF3
-        form = Form(*_label(file.path), {"annotation": file.path}, rank=rank)
-        if file.kind == "gff3" and not file.has_sequence:
-            found = index.for_gff3(file)
-            if len(set(map(_label, found))) != 1:
+        form = Form(*_label(file.path), {"annotation": file.path}, rank=RANKS[file.kind])
+        if file.contigs and not file.has_sequence:
+            found = index.for_gff(file)
+            if not _are_one_genome(found):
                 left_out[file.path] = (
-                    f"GFF3 that fits both {found[0].name} and {found[1].name}; give it with one"
+                    f"it fits both {found[0].name} and {found[1].name}; give it with one"
                     if found
-                    else "GFF3 without sequence, and no assembly among the files has its contigs"
+                    else "it has no sequence, and no assembly among the files has its contigs"
                 )
                 continue
             form.files["assembly"] = found[0]

@@ -1,8 +1,10 @@
 """A project folder, new or not, that genomes are added to."""
 
+import os
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,9 @@ from kinloom.collection.genome import SEQUENCE_KEYS
 from kinloom.collection.intake.config_text import TEMPLATE, entry_line, with_genomes
 from kinloom.collection.intake.finding import Identity, absolute, identity_of
 from kinloom.collection.intake.forms import Form
+from kinloom.collection.intake.names import split_accession
 from kinloom.collection.problems import Problems
+from kinloom.collection.schema import FILE_KEYS
 from kinloom.collection.sheet import read_sheet
 from kinloom.collection.text import user_path
 from kinloom.collection.yaml_file import read_yaml
@@ -29,6 +33,10 @@ def _texts(value: Any) -> Iterator[str]:
             yield from _texts(item)
     elif isinstance(value, str):
         yield value
+
+
+def _accession(entry: Mapping[str, Any]) -> str:
+    return str(entry.get("accession") or "")
 
 
 class ProjectFolder:
@@ -57,17 +65,40 @@ class ProjectFolder:
         else:
             problems.add(("genomes",), "expected names, each with its files.")
         if isinstance(sheet := self._content.get("samples"), str):
-            read_sheet(self.path / user_path(sheet), self.genomes, problems)
+            read_sheet(self._located(sheet), self.genomes, problems)
         problems.raise_any()
 
-    def owners(self) -> dict[Identity, str]:
+    def _located(self, text: str) -> Path:
+        return self.path / user_path(text, self.path)
+
+    @cached_property
+    def _entries(self) -> dict[str, dict[str, Any]]:
+        return {name: entry for name, entry in self.genomes.items() if isinstance(entry, dict)}
+
+    @cached_property
+    def _owners(self) -> dict[tuple[Identity | None, str], str]:
         return {
-            identity: name
-            for name, entry in self.genomes.items()
-            if isinstance(entry, dict)
-            for text in _texts([entry.get(key) for key in ("reads", *SEQUENCE_KEYS)])
-            if (identity := identity_of(self.path / user_path(text)))
+            (identity, split_accession(_accession(entry))[1]): name
+            for name, entry in self._entries.items()
+            for text in _texts([entry.get(key) for key in FILE_KEYS])
+            if (identity := identity_of(self._located(text)))
         }
+
+    def owner_of(self, path: Path, accession: str = "") -> str | None:
+        """The genome that has this file, or this genome of a zip."""
+        identity, number = identity_of(path), split_accession(accession)[1]
+        return self._owners.get((identity, number)) or self._owners.get((identity, ""))
+
+    def forms(self) -> dict[str, Form]:
+        """Its genomes that are not reads, with the files that are there."""
+        forms = {}
+        for name, entry in self._entries.items():
+            texts = {key: entry[key] for key in SEQUENCE_KEYS if isinstance(entry.get(key), str)}
+            paths = {key: self._located(text) for key, text in texts.items()}
+            # Path.is_file raises on an overlong name.
+            if files := {key: path for key, path in paths.items() if os.path.isfile(path)}:  # noqa: PTH113
+                forms[name] = Form(name, self.path, files, accession=_accession(entry))
+        return forms
 
     def spell(self, file: Path) -> str:
         """Relative within the project, so that the folder can be moved."""
@@ -76,7 +107,8 @@ class ProjectFolder:
 
     def _entry(self, form: Form) -> dict[str, Any]:
         if form.files:
-            return {key: self.spell(path) for key, path in form.files.items()}
+            files = {key: self.spell(path) for key, path in form.files.items()}
+            return files | ({"accession": form.accession} if form.accession else {})
         libraries = [list(map(self.spell, library)) for library in form.libraries]
         return {"reads": libraries[0] if len(libraries) == 1 else libraries}
 

@@ -6,7 +6,7 @@ from pathlib import Path
 LeftOut = dict[Path, str]  # the reason for each file
 
 
-@dataclass
+@dataclass(eq=False)
 class Form:
     label: str
     place: Path  # where the label was found
@@ -14,10 +14,16 @@ class Form:
     libraries: list[list[Path]] = field(default_factory=list)
     rank: int = 0  # of several forms of one genome, the lowest is taken
     sample_number: str = ""  # tells apart reads that a sequencer gave the same label
+    accession: str = ""  # which genome of a zip
 
     @property
     def paths(self) -> list[Path]:
         return [*self.files.values(), *(file for library in self.libraries for file in library)]
+
+    @property
+    def parts(self) -> list[Path]:
+        """Its files, as the user is told of them: a zip's genome is a folder in it."""
+        return [path / self.accession for path in self.paths]
 
     def describe(self) -> str:
         if self.files:
@@ -29,4 +35,13 @@ class Form:
 
 
 # Annotations hold the most. A user's own proteins beat called ones, and are right for eukaryotes.
-GENBANK, GFF3, PROTEINS, ASSEMBLY, READS = range(5)
+GENBANK, EMBL, GFF3, GTF, PROTEINS, ASSEMBLY, READS = range(7)
+RANKS = {
+    "annotation": GENBANK,
+    "GenBank": GENBANK,
+    "EMBL": EMBL,
+    "GFF3": GFF3,
+    "GTF": GTF,
+    "proteins": PROTEINS,
+    "assembly": ASSEMBLY,
+}

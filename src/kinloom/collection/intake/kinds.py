@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -11,33 +11,37 @@ from urllib.parse import unquote
 
 from kinloom.assembly.settings import LONGEST_READ
 from kinloom.errors import DataError
+from kinloom.genes.contig_names import Annotated
+from kinloom.genes.datasets import Packaged, genomes_in, is_zip
 from kinloom.genes.fasta import parse_fasta
+from kinloom.genes.gff3 import parse_gff3
+from kinloom.genes.model import Part
 from kinloom.genes.text import Text, format_of, open_text
 
-Kind = Literal["reads", "assembly", "proteins", "genbank", "gff3"]
+Kind = Literal["reads", "assembly", "proteins", "GenBank", "EMBL", "GFF3", "GTF", "zip"]
 
 SAMPLE_CHARACTERS = 200_000
 COMPARED_READS = 20
 LONGEST_INDEX_READ = 24
-NOT_DATA = "not FASTQ, FASTA, GenBank or GFF3"
+PROBES_PER_CONTIG = 10
+NOT_DATA = "not FASTQ, FASTA, GenBank, EMBL, GFF3 or GTF"
 
 _FIRST_LINE = re.compile(r"^[ \t]*(##gff.*|[^\s;#].*)", re.M)
 _CDS_ROW = re.compile(
-    r"^ *([^\t\n#]+)\t[^\t\n]*\t(?:CDS|SO:0000316)\t(\d{1,12})\t.*\t(.*)", re.M | re.I
+    r"^ *([^\t\n#]+)\t[^\t\n]*\t(?:CDS|SO:0000316)\t<?(\d{1,12})\t>?(\d{1,12})"
+    r"\t[^\t\n]*\t([-+.])\t([012]?)",
+    re.M | re.I,
 )
 _REGION = re.compile(r"^##sequence-region\s+(\S+)\s+\d+\s+(\d{1,12})", re.M)
 _MATE_IN_HEADER = re.compile(r"^\S+(?:/([12])(?:\s|$)|\s+([12]):[YN]:)")
 _LANE_IN_HEADER = re.compile(r"^@[^:\s]+:\d+:[^:\s]+:(\d+):\d+:\d+:\d+")
 _WHOLE_GENE = re.compile(rb"[ATG]TG(?:...)*T(?:AA|AG|GA)")
 _RNA_GENE = re.compile(r"\[gbkey=\w*RNA\]|\b(?:[mrt]|nc)RNA\b|ribosomal RNA|^cdna ")
-_REMEDIES = {
-    "EMBL": "EMBL; convert it to GenBank",
-    "a Git LFS pointer": "a Git LFS pointer; fetch its content",
-}
+_NAMED_AS_GFF = re.compile(r"\.(gff3?|gtf)(\.\w{2,3})?$", re.I)
 _BY_NAME = {
     r"\.(zip|tar|tgz|7z|rar)(\.\w{2,3})?$": "an archive; unpack it",
     r"\.(bam|cram|sra)$": "packed reads; convert them to FASTQ",
-    r"\.(f(ast|[na])?[aq]|gb(ff|k)?|gff3?)(\.(gz|bz2|xz|zst))?$": (
+    r"\.(f(ast|[na])?[aq]|gb(ff|k)?|embl|gff3?|gtf)(\.(gz|bz2|xz|zst))?$": (
         "its content is not what its name says; it may be damaged, or not UTF-8"
     ),
 }
@@ -57,8 +61,10 @@ class Known:
     lane: int | None = None
     # Annotations
     has_sequence: bool = False
-    last_starts: dict[str, int] = field(default_factory=dict)  # of a CDS, on each contig
-    lengths: dict[str, int] = field(default_factory=dict)  # of contigs, where declared
+    # For each contig, its declared length and a few CDS rows, with the rightmost one last.
+    contigs: dict[str, Annotated] = field(default_factory=dict)
+    # Zips
+    genomes: tuple[Packaged, ...] = ()
 
 
 def _reads(path: Path, sample: str) -> Known:
@@ -102,38 +108,58 @@ def _fasta(path: Path, sample: str) -> Known:
     return Known(path, "assembly")
 
 
-def _genbank(text: Text, start: str, first_line: str) -> Known:
-    if re.search(r"\s\d+ aa\b", first_line):
-        raise UnusableError("GenPept; give the proteins as FASTA")
+def _flat_file(path: Path, text: Text, start: str, first_line: str, kind: Kind) -> Known:
+    if re.search(r"\s\d+ (aa|AA)\b", first_line):
+        raise UnusableError("GenPept or UniProt records; give the proteins as FASTA")
     has_genes = has_sequence = False
     for block in chain([start], text.blocks()):
-        has_genes |= bool(re.search(r"^[ \t]+CDS[ \t]", block, re.M))
-        has_sequence |= bool(re.search(r"^[ \t]*\d+ [A-Za-z]{10} ", block, re.M))
+        has_genes |= bool(re.search(r"^(?:FT)?[ \t]+CDS[ \t]", block, re.M))
+        has_sequence |= bool(re.search(r"^(?:[ \t]*\d+ [A-Za-z]{10}|SQ) ", block, re.M))
         if has_genes and has_sequence:
             break
     if not has_genes:
-        raise UnusableError("GenBank with no genes (CDS); give the genome as FASTA")
-    return Known(text.path, "genbank", has_sequence=has_sequence)
+        raise UnusableError(f"{kind} with no genes (CDS); give the genome as FASTA")
+    return Known(path, kind, has_sequence=has_sequence)
 
 
-def _gff3(text: Text, start: str) -> Known:
-    last_starts: dict[str, int] = {}
+def _gff(path: Path, text: Text, start: str) -> Known:
+    """The usual spelling is found quickly; any other is left to the reader."""
+    coding: dict[str, list[tuple[Part, int]]] = defaultdict(list)
     lengths: dict[str, int] = {}
     has_sequence = False
     for block in chain([start], text.blocks()):
         lengths |= {unquote(contig): int(end) for contig, end in _REGION.findall(block)}
-        for contig, first, attributes in _CDS_ROW.findall(block):
-            if not last_starts and re.match(r'\w+ +"', attributes):
-                raise UnusableError("GTF; convert it to GFF3")
-            contig = unquote(contig.strip())
-            last_starts[contig] = max(last_starts.get(contig, 0), int(first))
+        for contig, first, last, strand, phase in _CDS_ROW.findall(block):
+            part = Part(unquote(contig.strip()), int(first), int(last), strand)
+            coding[part.contig].append((part, int(phase or 0)))
         if has_sequence := bool(re.search(r"^ *>", block, re.M)):
             break
-    if not last_starts:
-        raise UnusableError("GFF3 with no genes (CDS)")
-    return Known(
-        text.path, "gff3", has_sequence=has_sequence, last_starts=last_starts, lengths=lengths
-    )
+    row = _CDS_ROW.search(start)
+    is_gtf = row is not None and format_of(start[row.start() :].partition("\n")[0]) == "GTF"
+    if not coding:
+        with open_text(path) as again:
+            gff = parse_gff3(again, with_fasta=False)
+        is_gtf = gff.is_gtf
+        for each in gff.coding:
+            coding[each.part.contig].append((each.part, each.phase or 0))
+    if not coding:
+        raise UnusableError("GFF3 or GTF with no genes (CDS)")
+    contigs = {
+        name: Annotated(
+            lengths.get(name), [*rows[:: 1 + len(rows) // PROBES_PER_CONTIG], max(rows)]
+        )
+        for name, rows in coding.items()
+    }
+    return Known(path, "GTF" if is_gtf else "GFF3", has_sequence=has_sequence, contigs=contigs)
+
+
+def _zip(path: Path) -> Known:
+    try:
+        return Known(path, "zip", genomes=tuple(genomes_in(path)))
+    except DataError:
+        if path.suffix.lower() != ".zip":  # a spreadsheet is a zip file too
+            raise UnusableError(_unknown(path)) from None
+        raise
 
 
 def _unknown(path: Path) -> str:
@@ -142,7 +168,7 @@ def _unknown(path: Path) -> str:
     return next(remedies, NOT_DATA)
 
 
-def _by_first_line(text: Text) -> Known:
+def _by_first_line(path: Path, text: Text) -> Known:
     start = next(text.blocks(), "")
     sample = start[:SAMPLE_CHARACTERS]
     if not sample.strip():
@@ -150,16 +176,26 @@ def _by_first_line(text: Text) -> Known:
     first_line = found[1] if (found := _FIRST_LINE.search(sample)) else ""
     match format_of(first_line):
         case "FASTQ":
-            return _reads(text.path, sample)
+            return _reads(path, sample)
         case "FASTA":
-            return _fasta(text.path, sample)
+            return _fasta(path, sample)
         case "GenBank":
-            return _genbank(text, start, first_line)
+            return _flat_file(path, text, start, first_line, "GenBank")
+        case "EMBL":
+            return _flat_file(path, text, start, first_line, "EMBL")
+        case "a Git LFS pointer":
+            raise UnusableError("a Git LFS pointer; fetch its content")
+        case "GTF":
+            return _gff(path, text, start)
         # Any wide table has nine columns.
-        case "GFF3" if first_line.startswith("##gff") or _CDS_ROW.search(start):
-            return _gff3(text, start)
-        case other:
-            raise UnusableError(_REMEDIES.get(other or "") or _unknown(text.path))
+        case "GFF3" | None if (
+            first_line.startswith("##gff")
+            or _CDS_ROW.search(start)
+            or _NAMED_AS_GFF.search(path.name)
+        ):
+            return _gff(path, text, start)
+        case _:
+            raise UnusableError(_unknown(path))
 
 
 def recognise(path: Path) -> Known | str:
@@ -169,8 +205,10 @@ def recognise(path: Path) -> Known | str:
             return "a folder that may not be read"
         if not path.is_file():  # reading a pipe would empty it, or wait for ever
             return "not a regular file" if path.exists() else "a broken link"
+        if is_zip(path):
+            return _zip(path)
         with open_text(path) as text:
-            return _by_first_line(text)
+            return _by_first_line(path, text)
     except UnusableError as reason:
         return str(reason)
     except DataError as error:

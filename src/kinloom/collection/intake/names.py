@@ -10,14 +10,15 @@ from kinloom.collection.text import tidy
 LONGEST_NAME = 60
 
 _EXTENSIONS = re.compile(
-    r"(\.(f(ast)?q|f(ast)?a|f[nfa]a|fas|fsa|mfa|pep|aa|gb(ff|k|f)?|genbank|gff3?|seq|txt))*"
+    r"(\.(f(ast)?q|f(ast)?a|f[nfa]a|fas|fsa|mfa|pep|aa|gb(ff|k|f)?|genbank|embl|gff3?|gtf|seq|txt))*"
     r"(\.(gz|bgz|bz2|xz|zst))?$",
     re.I,
 )
 # What databases and assemblers add to say which of a genome's files this is.
 _ROLE = re.compile(
     r"([._-](genomic|genome|assembly|contigs|scaffolds|final|protein|proteins|proteome|pep|all"
-    r"|translated_cds|dna(_[sr]m)?|toplevel|primary_assembly|annotation|genes|hypotheticals))+$",
+    r"|translated_cds|dna(_[sr]m)?|toplevel|primary_assembly|annotation|genes|hypotheticals"
+    r"|patric))+$",
     re.I,
 )
 _ACCESSION = re.compile(r"GC[AF]_\d{9}\.\d+(?=_|$)")
@@ -53,6 +54,12 @@ def label_of(stem: str, folder: Path) -> tuple[str, Path]:
         if not _SAYS_NOTHING.fullmatch(label := _ROLE.sub("", tidy(text))):
             return label, place
     return stem, folder
+
+
+def split_accession(text: str) -> tuple[str, str]:
+    """GCA or GCF, and the number that an assembly has in both. Empty for any other text."""
+    found = re.match(r"(GC[AF])_(\d{9})(?!\d)", text)
+    return (found[1], found[2]) if found else ("", "")
 
 
 def as_name(label: str) -> str:

@@ -2,14 +2,15 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from kinloom.collection.intake.annotations import sort_annotations
-from kinloom.collection.intake.finding import Identity, identity_of
-from kinloom.collection.intake.forms import ASSEMBLY, PROTEINS, Form, LeftOut
+from kinloom.collection.intake.duplicates import find_duplicates
+from kinloom.collection.intake.folder import ProjectFolder
+from kinloom.collection.intake.forms import RANKS, Form, LeftOut
 from kinloom.collection.intake.kinds import Known, recognise
 from kinloom.collection.intake.names import Names, as_name, label_of, stem_of
 from kinloom.collection.intake.reads import sort_reads
@@ -36,11 +37,17 @@ def _forms(paths: list[Path], left_out: LeftOut) -> list[Form]:
             else:
                 files[found.kind].append(found)
         assemblies = [file.path for file in files["assembly"]]
-        forms = sort_annotations(files["genbank"] + files["gff3"], assemblies, pool, left_out)
+        annotations = files["GenBank"] + files["EMBL"] + files["GFF3"] + files["GTF"]
+        forms = sort_annotations(annotations, assemblies, pool, left_out)
     annotated = {path for form in forms for path in form.paths}
-    for key, rank in (("proteins", PROTEINS), ("assembly", ASSEMBLY)):
+    for key in ("proteins", "assembly"):
         for path in (file.path for file in files[key] if file.path not in annotated):
-            forms.append(Form(*label_of(stem_of(path), path.parent), {key: path}, rank=rank))
+            forms.append(Form(*label_of(stem_of(path), path.parent), {key: path}, rank=RANKS[key]))
+    for file in files["zip"]:
+        for genome in file.genomes:
+            form = Form(genome.accession, file.path, {genome.kind: file.path})
+            form.rank, form.accession = RANKS[genome.kind], genome.accession
+            forms.append(form)
     return forms + sort_reads(files["reads"], left_out)
 
 
@@ -72,27 +79,47 @@ def _longer_labels(forms: list[Form]) -> list[str]:
     ]
 
 
-def sort_files(paths: list[Path], taken: list[str], owners: Mapping[Identity, str]) -> Sorted:
-    """`taken` has the names in the project, and `owners` the genome of each of its files."""
-
-    def owner_of(path: Path) -> str | None:
-        return owners.get(identity_of(path) or (-1, -1))
-
-    result, chosen = Sorted(), defaultdict(list)
+def sort_files(paths: list[Path], project: ProjectFolder, memory: Path | None) -> Sorted:
+    """`memory` is a file that spares the next call the reading of the same sequences."""
+    result = Sorted()
     genomes = list(_genomes(_forms(paths, result.left_out)))
-    result.left_out = {path: why for path, why in result.left_out.items() if not owner_of(path)}
-    result.present = sorted(set(filter(None, map(owner_of, paths))))
+    result.left_out = {p: why for p, why in result.left_out.items() if not project.owner_of(p)}
+    present = set(filter(None, map(project.owner_of, paths)))
+    unowned = []
     for forms in genomes:
-        files = [path for form in forms for path in form.paths]
-        if owner := next(filter(None, map(owner_of, files)), None):
-            used = [path for path in files if owner_of(path)]
+        owners = {
+            path / form.accession: project.owner_of(path, form.accession)
+            for form in forms
+            for path in form.paths
+        }
+        if owner := next(filter(None, owners.values()), None):
+            present.update(filter(None, owners.values()))
+            used = [part for part in owners if owners[part]]
             reason = f"it goes with {owner}, whose entry stays as it is; edit that to use this file"
         else:
-            chosen[forms[0].label].append(forms[0])
-            used = forms[0].paths
+            unowned.append(forms)
+            used = forms[0].parts
             reason = f"the same genome as {used[0].name}, to judge by its name"
-        result.left_out |= {path: reason for path in files if path not in used}
+        result.left_out |= {part: reason for part in owners if part not in used}
 
+    listed = project.forms()
+    duplicates = find_duplicates(unowned, list(listed.values()), memory)
+    repeated = {duplicate.forms[0] for duplicate in duplicates}
+    _name([forms[0] for forms in unowned if forms[0] not in repeated], project, result)
+    names = {form: name for name, form in (listed | result.new).items()}
+    for duplicate in duplicates:
+        name = names[duplicate.of]
+        present |= {name} & listed.keys()
+        parts = {part for form in duplicate.forms for part in form.parts} - {*duplicate.of.parts}
+        result.left_out |= dict.fromkeys(parts, duplicate.reason.format(name))
+    result.present = sorted(present)
+    return result
+
+
+def _name(new: list[Form], project: ProjectFolder, result: Sorted) -> None:
+    chosen = defaultdict(list)
+    for form in new:
+        chosen[form.label].append(form)
     wanted = [
         (as_name(label), form)
         for forms in chosen.values()
@@ -100,7 +127,7 @@ def sort_files(paths: list[Path], taken: list[str], owners: Mapping[Identity, st
             _longer_labels(forms) if len(forms) > 1 else [forms[0].label], forms, strict=True
         )
     ]
-    names, demand = Names(taken), Counter(name.casefold() for name, _ in wanted)
+    names, demand = Names(list(project.genomes)), Counter(name.casefold() for name, _ in wanted)
     # So that no numbered name takes one that is a genome's own.
     wanted.sort(key=lambda each: not names.is_free(each[0]) or demand[each[0].casefold()] > 1)
     for name, form in wanted:
@@ -108,4 +135,3 @@ def sort_files(paths: list[Path], taken: list[str], owners: Mapping[Identity, st
         if given != name:
             result.wanted_names[given] = name
     result.new = dict(sorted(result.new.items()))
-    return result
