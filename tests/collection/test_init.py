@@ -158,6 +158,12 @@ def test_mates_are_paired_by_the_customs_of_naming(first, second):
     assert genomes() == {"iso": [[first, second]]}
 
 
+@pytest.mark.parametrize("endings", [("_forward/1", "_reverse/2"), ("/f", "/r")])
+def test_a_direction_in_the_reads_names_does_not_part_mates(endings):
+    init({"iso_1.fq": fastq("x{n}" + endings[0]), "iso_2.fq": fastq("x{n}" + endings[1])})
+    assert genomes() == {"iso": [["iso_1.fq", "iso_2.fq"]]}
+
+
 def test_mates_with_odd_names_are_paired_by_their_headers():
     init({"iso_b.fq": fastq("x{n}/1"), "iso_a.fq": fastq("x{n}/2")})
     assert genomes() == {"iso": [["iso_b.fq", "iso_a.fq"]]}

@@ -34,6 +34,9 @@ _CDS_ROW = re.compile(
 )
 _REGION = re.compile(r"^##sequence-region\s+(\S+)\s+\d+\s+(\d{1,12})", re.M)
 _MATE_IN_HEADER = re.compile(r"^\S+(?:/([12])(?:\s|$)|\s+([12]):[YN]:)")
+_AFTER_READ_NAME = re.compile(
+    r"(?:[/._:|-](?:f|r|for|fwd|rev|forward|reverse|left|right)[/._:|-]?)?[123]?(?:\s.*)?$", re.I
+)
 _LANE_IN_HEADER = re.compile(r"^@[^:\s]+:\d+:[^:\s]+:(\d+):\d+:\d+:\d+")
 _WHOLE_GENE = re.compile(rb"[ATG]TG(?:...)*T(?:AA|AG|GA)")
 _RNA_GENE = re.compile(r"\[gbkey=\w*RNA\]|\b(?:[mrt]|nc)RNA\b|ribosomal RNA|^cdna ")
@@ -84,7 +87,7 @@ def _reads(path: Path, sample: str) -> Known:
     return Known(
         path,
         "reads",
-        read_names=tuple(re.sub(r"[123]?(\s.*)?$", "", header, count=1) for header in headers),
+        read_names=tuple(_AFTER_READ_NAME.sub("", header, count=1) for header in headers),
         mates=frozenset(int(mark[1] or mark[2]) for mark in marks),
         lane=int(lane[1]) if lane else None,
     )
