@@ -103,7 +103,7 @@ def load_collection(
     columns: Columns = {}
     if isinstance(config.get("samples"), str) and isinstance(config["genomes"], dict):
         config["genomes"] = dict(config["genomes"])
-        files = [*files, folder / user_path(config["samples"])]
+        files = [*files, folder / user_path(config["samples"], folder)]
         columns = read_sheet(files[-1], config["genomes"], problems)
     if not config["genomes"]:
         problems.add(
@@ -127,7 +127,7 @@ def load_collection(
     for name, entry in config["genomes"].items():
         if ("genomes", name) not in broken:
             with problems.at("genomes", name):
-                genomes[name] = Genome.from_entry(name, defaults | entry)
+                genomes[name] = Genome.from_entry(name, defaults | entry, folder)
                 _check_files(genomes[name], folder, was_seen, problems)
     subsets = {} if ("subsets",) in broken else read_subsets(config, columns, problems)
     _check_names("subsets", list(subsets | config["subsets"]), problems)

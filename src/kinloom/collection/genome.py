@@ -35,7 +35,7 @@ class Genome:
     assembly_settings: AssemblySettings
 
     @classmethod
-    def from_entry(cls, name: str, entry: Mapping[str, Any]) -> "Genome":
+    def from_entry(cls, name: str, entry: Mapping[str, Any], folder: Path = Path()) -> "Genome":
         def settings(kind: Any) -> Any:
             return kind(
                 **{each.name: entry[each.name] for each in fields(kind) if each.name in entry}
@@ -48,9 +48,9 @@ class Genome:
         is_pair = len(reads) == 2 and all(isinstance(file, str) for file in reads)
         return cls(
             name,
-            {key: user_path(entry[key]) for key in SEQUENCE_KEYS if key in entry},
+            {key: user_path(entry[key], folder) for key in SEQUENCE_KEYS if key in entry},
             [
-                [user_path(file) for file in as_list(library)]
+                [user_path(file, folder) for file in as_list(library)]
                 for library in ([reads] if is_pair else reads)
             ],
             settings(GeneSettings),
@@ -103,6 +103,7 @@ class Keyed:
         content = {kind: self.digests[file] for kind, file in self.genome.files.items()}
         defaults = vars(GeneSettings())
         chosen = dict(vars(self.genome.gene_settings).items() - defaults.items())
+        chosen.pop("meta", None)  # it can only decide a rejection
         return content_key(KEY_FORM, content or self.assembly_key, chosen)
 
     @property
