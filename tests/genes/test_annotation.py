@@ -310,6 +310,8 @@ ONE_GENE = gff3(["c CDS 1 123 + 0 ID=a"])
         (ONE_GENE + "c\ttest\tCDS\t131\n", fasta(c=CONTIG), "line 3: .* 9 columns"),
         (ONE_GENE + "c\tCDS\t131\t253\t-\n", fasta(c=CONTIG), "line 3: .* 9 columns"),
         (ONE_GENE + "c\ttest\tgene\t13", fasta(c=CONTIG), "line 3: .* is complete"),
+        (ONE_GENE + "c\tx\tCDS\tabout 131\t253\t.\t-\t0\tID=b\n", fasta(c=CONTIG), "whole numbers"),
+        (ONE_GENE + "c x CDS about 131 253 . - 0 ID=b\n", fasta(c=CONTIG), "line 3: .* 9 columns"),
         ("Dear colleague,\nhere are the genes.\n", None, "line 1: .* must be GenBank"),
         ("Genes\n" + GENBANK, None, "line 2: this is GenBank, but"),
         (gff3(["c CDS 0 123 + 0 ID=a"], c=CONTIG), None, "counted from 1"),

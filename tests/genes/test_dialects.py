@@ -73,6 +73,7 @@ SPELLINGS = {
     "decimal positions": in_cds_rows(lambda row: {3: row[3] + ".0", 4: row[4] + ".0"}),
     "spaces": ROWS.replace("\t", "  "),
     "spaces and a spaced source": ROWS.replace("\ttest", "\tmy tool").replace("\t", " "),
+    "no-break spaces": re.sub(r"=([^;\n]+)", '\xa0"\\1"', ROWS),
     "doubled tabs": ROWS.replace("\t", "\t\t"),
     "quoted values": re.sub(r"=([^;\n]+)", r'="\1"', ROWS),
     "GFF2 attributes": re.sub(r"=([^;\n]+)", r' "\1" ', ROWS),
@@ -96,8 +97,9 @@ def test_other_spellings_of_the_columns(tmp_path, spelling):
     assert genes.table.to_pylist() == read(tmp_path, annotation=GFF3).table.to_pylist()
 
 
-def test_thousands_in_positions(tmp_path):
-    content = gff3(["c CDS 1,001 1.123 + 0 ID=a"], c="C" * 1000 + CONTIG)
+@pytest.mark.parametrize("place", ["100,000 100.122", "1e+05 100122"])
+def test_positions_as_spreadsheets_and_r_write_them(tmp_path, place):
+    content = gff3([f"c CDS {place} + 0 ID=a"], c="C" * 99_999 + CONTIG)
     assert proteins(read(tmp_path, annotation=content)) == {"a": A}
 
 
@@ -241,6 +243,14 @@ def test_the_sequence_says_which_namesakes_are_one_gene(tmp_path):
     assert proteins(read(tmp_path, annotation=gff3(exons, c=CONTIG))) == {"x": C}
     rows = [f"c CDS {place} 0 ID=x" for place in ("1 123 +", "131 253 -", "261 308 +")]
     assert column(read(tmp_path, annotation=gff3(rows, c=CONTIG)), "protein") == [A, B, C[:16]]
+
+
+@pytest.mark.parametrize("attributes", ["ID=x", "Name=x", "locus_tag=x", "hypothetical"])
+@pytest.mark.parametrize("second", [123, 90])
+def test_a_gene_that_ends_in_tga_is_not_joined_to_its_namesake(tmp_path, attributes, second):
+    rows = [f"c CDS {place} + 0 {attributes}" for place in ("1 123", f"124 {123 + second}")]
+    genes = read(tmp_path, annotation=gff3(rows, c=coding(A)[:-3] + "TGA" + coding(B)))
+    assert column(genes, "protein") == [A, B[: second // 3]]
 
 
 def test_a_gene_on_an_alternate_scaffold_counts_once(tmp_path):

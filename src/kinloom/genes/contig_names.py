@@ -19,13 +19,12 @@ _DECORATION = re.compile(r"^(?:chromosome|chrom|chr|nz(?=_))[\W_]*|\.\d{1,3}$")
 _PUNCTUATION_AND_ZEROS = re.compile(r"[\W_]+(?=\D)|(?<!\d)[\W_]*0*(?=\d)")
 
 _PROBES = 20
-_MIN_OPEN_SHARE = 0.75
+_MAX_BROKEN_SHARE = 0.2
 # Evidence in bits: how unlikely it is that random bases would read so.
 _BITS_PER_OPEN_CODON = 0.046
 _BITS_PER_END_CODON = 4.4
 _MAX_BITS_OF_A_FRAGMENT = 2  # in DNA rich in GC, wrong frames are open too
-_MIN_BITS = 7  # beyond those that choosing among the sequences costs
-_MIN_BITS_FOR_A_HINT = 10
+_MIN_BITS = 8.5  # beyond those that choosing among the sequences costs
 
 
 @dataclass
@@ -72,6 +71,7 @@ def match_contigs(
         if len(among) <= max(1, budget):
             budget -= len(among)
             candidates = [other for other in among if other in free]
+            min_bits = min_bits and min_bits + math.log2(len(candidates) or 1)
             settle(name, _best_fitting(annotated[name], candidates, contigs, min_bits))
 
     bare = _index((bare_name(other), other) for other in contigs)
@@ -93,12 +93,12 @@ def match_contigs(
     for hint in hints:
         for name in pending():
             if budget > 0:
-                try_genes(name, hint(name), _MIN_BITS_FOR_A_HINT)
+                try_genes(name, hint(name), _MIN_BITS)
     tried: list[str] = []
     while (names := pending()) != tried and len(names) * len(free) <= budget:
         tried = names
         for name in names:
-            try_genes(name, free, _MIN_BITS + math.log2(len(free) or 1))
+            try_genes(name, free, _MIN_BITS)
 
     # Genes that are few, short or broken decide nothing, which leaves the hints alone.
     rivals = Counter(map(loose_name, pending()))
@@ -169,6 +169,6 @@ def _evidence(
             bits += _BITS_PER_END_CODON * (frame.has_start + frame.has_stop)
         else:
             closed += 1
-            if closed > (1 - _MIN_OPEN_SHARE) * len(probes):
+            if closed > _MAX_BROKEN_SHARE * len(probes):
                 return None
     return bits

@@ -24,6 +24,9 @@ class Frame(NamedTuple):
     has_start: bool
 
 
+CLOSED = Frame(False, False, False)
+
+
 def bases_of(parts: list[Part], contigs: dict[str, Contig]) -> str:
     pieces = []
     for part in parts:
@@ -56,11 +59,11 @@ def cut_at_origin(part: Part, length: int) -> list[Part]:
 
 def frame_of(parts: list[Part], phase: int, contigs: dict[str, Contig], code: int) -> Frame:
     if sum(part.length for part in parts) > limits.CDS_BASES:
-        return Frame(False, False, False)
+        return CLOSED
     bases = bases_of(parts, contigs)[phase:]
     spare = len(bases) % 3
     if "*" in translate(bases[: len(bases) - spare], code)[:-1]:
-        return Frame(False, False, False)
+        return CLOSED
     table = CodonTable.unambiguous_dna_by_id[code]
     stops = _STOPS if code == LENIENT_CODE else table.stop_codons
     after = bases_of([next_codon(parts[-1])], contigs)

@@ -35,8 +35,11 @@ _PHASES = {"0": 0, "1": 1, "2": 2, "0.0": 0, "1.0": 1, "2.0": 2}
 _POSITION = re.compile(
     r"[<>]?(\d{1,3}(?:[,.' \xa0\u202f]\d{3}){1,3}|\d{1,12})(?:[.,]00?)?[<>]?", re.A
 )
+_ROUND_NUMBER = re.compile(r"\d(?:\.\d{1,3})?e\+0\d")  # as R writes one, if that is shorter
 _PLACE_IN_WORDS = re.compile(r"\s(\S+)\s+([<>]?\d[\d,.]*)\s+([<>]?\d[\d,.]*)\s")
-_NAMES_A_CDS = re.compile(r'(?:^|[\s,;])"?(?:cds|so:0000316)"?(?:[\s,;]+["<>]*\d|\t|$)', re.I)
+_NAMES_A_CDS = re.compile(
+    r'(?:^|[\s,;])"?(?:cds|so:0000316)"?(?:[\s,;]+(?:\S+\s+)?["<>-]*\d|\t|$)', re.I
+)
 _VERSION = re.compile(r"##gff-version[ \t]*\d(?:\.\d\.\d{1,2}|\.\d)?")
 _AFTER_SEQUENCES = re.compile(r"##gff|^(?!>)(?:[^\t\n]+\t){7}", re.M)
 _MAX_LINES_BEFORE_ROWS = 100
@@ -151,6 +154,8 @@ def _without_directive(gff: Gff3, line: str) -> str:
 def _position(cell: str) -> int | None:
     if cell.isascii() and cell.isdigit() and len(cell) <= 12:
         return int(cell)
+    if _ROUND_NUMBER.fullmatch(cell) and len(cell) < len(str(number := int(float(cell)))):
+        return number
     found = _POSITION.fullmatch(cell)
     return int(re.sub(r"\D", "", found[1])) if found else None
 
@@ -169,7 +174,9 @@ def _splits(line: str) -> Iterator[list[str]]:
         yield [*cells[:8], ";".join(cells[8:])] if len(cells) > 8 else cells
     else:
         yield [*map(str.strip, line.split("\t", 8))]
-    if found := _PLACE_IN_WORDS.search(line, 0, 3 * limits.ID_CHARACTERS):
+    found = _PLACE_IN_WORDS.search(line, 0, 3 * limits.ID_CHARACTERS)
+    # A source may have spaces in it, but a CDS before the type shows that this is not the type.
+    if found and "cds" not in line[: found.start()].lower().split()[1:]:
         contig = line.split(None, 1)[0]
         yield [contig, "", *found.groups(), *line[found.end() :].split(None, 3)]
     for delimiter in ",;":

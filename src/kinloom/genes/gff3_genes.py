@@ -9,6 +9,7 @@ from kinloom.errors import DataError
 from kinloom.genes.contig_names import Annotated, loose_name, match_contigs
 from kinloom.genes.fasta import Fasta
 from kinloom.genes.frames import (
+    CLOSED,
     LENIENT_CODE,
     Frame,
     cut_at_origin,
@@ -220,7 +221,9 @@ def _layouts(rows: list[Row], parent: Row | None, contigs: dict[str, Contig]) ->
                 places = [place for place in places if place.strand == strand] or places
                 placed.append(replace(row, part=places[side]))
             placed = _in_translation_order(placed, contigs)
-            layouts[tuple(_parts(placed))] = placed
+            # Swapped ends are the likelier slip, so only a whole gene shows a crossed origin.
+            if not side or all(_frame(_parts(placed), 0, contigs)):
+                layouts[tuple(_parts(placed))] = placed
     return list(layouts.values())
 
 
@@ -293,12 +296,17 @@ def _are_genes(rows: list[Row], contigs: dict[str, Contig]) -> bool:
 
 
 def _joined_frame(rows: list[Row], contigs: dict[str, Contig]) -> Frame:
-    """How the rows read as one gene."""
-    return max(
+    """How the rows read as one gene, which cannot go on after a whole gene's stop codon."""
+    frames = [
         _frame(_parts(layout), phase, contigs)
         for layout in _layouts(rows, None, contigs)
+        if not any(
+            ends_in_stop([part], contigs) and all(_frame([part], 0, contigs))
+            for part in _parts(layout[:-1])
+        )
         for phase in {0, layout[0].phase or 0}
-    )
+    ]
+    return max(frames, default=CLOSED)
 
 
 def _frame(parts: list[Part], phase: int, contigs: dict[str, Contig]) -> Frame:

@@ -34,7 +34,9 @@ def is_gtf_style(column: str) -> bool:
 
 def parse_attributes(column: str) -> tuple[dict[str, str], list[str]]:
     """The attributes that matter to genes, and the parents."""
-    column = column.replace("\t", ";")  # a spreadsheet may have split the column
+    column = column.replace("\xa0", " ").replace(
+        "\t", ";"
+    )  # a spreadsheet may have split the column
     is_gtf = is_gtf_style(column)
     if not is_gtf and "=" not in column and column.strip(".; ") and ";" not in column.rstrip(";"):
         return {"transcript_id": column.strip('"; ')}, []  # the group name of the first GFF
