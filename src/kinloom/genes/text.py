@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import StringIO, TextIOWrapper
+from pathlib import Path
 from typing import Literal, TextIO
 
 from kinloom.compressed import Source, open_compressed, reading_compressed
@@ -16,8 +17,8 @@ _GTF_START = re.compile(r'#gtf-version|(?:[^\t]*\t){8}(?:[^=]*; *)?"?(?:gene|tra
 
 
 class Text:
-    def __init__(self, path: Source, stream: TextIO) -> None:
-        self.path = path
+    def __init__(self, path: Path, stream: TextIO) -> None:
+        self.path = path  # for messages; a member of a zip file is named as if in a folder
         self.line_number = 0  # of the last line that `lines` gave
         self._stream = stream
         self.line_is_ended = True  # false for the last line of a file that was cut
@@ -101,7 +102,7 @@ def open_text(path: Source) -> Iterator[Text]:
     if not path.exists() or path.is_dir():
         raise DataError(f"{path}: there is no such file. Check the path.")
     with open_compressed(path) as raw, TextIOWrapper(raw, "utf-8", errors="replace") as stream:
-        yield Text(path, stream)
+        yield Text(Path(str(path)), stream)
 
 
 def format_of(first_line: str) -> str | None:
