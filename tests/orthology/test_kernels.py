@@ -53,10 +53,11 @@ def leaf_distances(tree, leaves):
 
 
 @seeds
-def test_neighbour_joining_recovers_a_tree_from_its_distances(seed):
+@pytest.mark.parametrize("exact", [False, True])
+def test_neighbour_joining_recovers_a_tree_from_its_distances(seed, exact):
     leaves = 2 + 3 * seed
     distances = leaf_distances(random_tree(np.random.default_rng(seed), leaves), leaves)
-    tree = as_graph(*join_neighbours(distances.astype(np.float32)))
+    tree = as_graph(*join_neighbours(distances.astype(np.float32), exact))
     assert leaf_distances(tree, leaves) == pytest.approx(distances, abs=1e-4)
 
 
@@ -64,7 +65,7 @@ def test_neighbour_joining_recovers_a_tree_from_its_distances(seed):
 def test_the_root_is_where_depths_vary_least_and_the_joins_are_its_clades(seed):
     leaves = 3 + 2 * seed
     distances = leaf_distances(random_tree(np.random.default_rng(seed), leaves), leaves)
-    parents, lengths = join_neighbours(distances.astype(np.float32))
+    parents, lengths = join_neighbours(distances.astype(np.float32), False)
     tree = as_graph(parents, lengths)
     depths = nx.floyd_warshall_numpy(tree, sorted(tree))[:, :leaves]
 

@@ -37,7 +37,6 @@ def proteomes():
                 f"{name}_{gene}": mutate(rng, text, 0.04) for gene, text in shared.items()
             }
     found["a"]["a_one hypothetical protein"] = found["a"].pop("a_one")
-    found["b"]["b_one hypothetical protein"] = found["b"].pop("b_one")
     found["c"]["c_one DNA ligase"] = found["c"].pop("c_one")
     found["a"]["a_copy"] = found["a"]["a_three"]
     found["a"][f"@a,(pair) {FORMULA}"] = found["b"]["0"] = protein()
@@ -118,7 +117,7 @@ def test_own_tables():
     assert sorted((gene["genome"], gene["gene_id"]) for gene in genes) == sorted(given)
     assert all(gene["gene_id"] in labelled()[gene["orthogroup"]] for gene in genes)
     assert {gene["gene_id"] for gene in genes if not gene["assigned"]} == {"d_alone", '"=1+1"'}
-    assert [label_of("a_one"), "", "DNA ligase", "core", "4", "4"] in table("groups.tsv")
+    assert [label_of("a_one"), "", "DNA ligase", "core", *"440212"] in table("groups.tsv")
     assert table("genomes.tsv")[4] == ["d", *"552200"]
     assert table("genomes.tsv", "cd")[1] == ["c", *"330020"]
     summary = json.loads(result("summary.json").read_text())

@@ -4,6 +4,8 @@ A gene's ID ends in `@` and its family: the genes that descend from one gene at 
 gained or duplicated gene starts a family, and the pieces of a broken gene stay in theirs.
 """
 
+import re
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
@@ -141,3 +143,28 @@ def write_annotation(path, name, genes, contigs=1):
         length += len(gene.bases) + len(SPACER)
     path.write_text("".join([*features, *sequences, "\n"]))
     return path
+
+
+def disguise_annotation(source, target, rng, rename):
+    """The same genome under other IDs and contig names, its contigs shuffled and half turned."""
+    features, _, fasta = source.read_text().partition("##FASTA")
+    records = (record.split("\n", 1) for record in fasta.split(">")[1:])
+    contigs = [(header.split()[0], bases.replace("\n", "")) for header, bases in records]
+    rng.shuffle(contigs)
+    rows = defaultdict(list)
+    for line in features.splitlines():
+        if len(cells := line.split("\t")) == 9:
+            rows[cells[0]].append(cells)
+    lines, sequences = ["##gff-version 3"], ["##FASTA"]
+    for number, (name, bases) in enumerate(contigs):
+        is_turned = rng.random() < 0.5
+        sequences += [f">piece{number}", reverse_complement(bases) if is_turned else bases]
+        for _, _, kind, start, end, _, strand, phase, notes in rows[name][:: 1 - 2 * is_turned]:
+            if is_turned:
+                start, end = (len(bases) + 1 - int(place) for place in (end, start))
+                strand = {"+": "-", "-": "+"}.get(strand, strand)
+            notes = re.sub(r"\b(ID=|locus_tag=)([^;]+)", lambda at: at[1] + rename(at[2]), notes)
+            place = f"{start}\t{end}\t.\t{strand}\t{phase}"
+            lines.append(f"piece{number}\tdisguised\t{kind}\t{place}\t{notes}")
+    target.write_text("\n".join([*lines, *sequences, ""]))
+    return target

@@ -122,7 +122,7 @@ def split_family(
     sister clade, unless their ancestor was an old duplication.
     """
     size = len(clades.genomes)
-    parents, lengths = join_neighbours(_matrix(size, ones, others, distances))
+    parents, lengths = join_neighbours(_matrix(size, ones, others, distances), False)
     matrix = _matrix(size, ones, others, distances)  # again, as the first is overwritten
 
     groups, is_whole = np.arange(size), np.full(size, True)

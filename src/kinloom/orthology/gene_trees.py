@@ -10,9 +10,10 @@ from kinloom.kernels.jit import inline, kernel
 
 
 @inline
-def _best_partner(distances: np.ndarray, sums: np.ndarray, row: int, left: int) -> int:
+def _best_partner(distances: np.ndarray, sums: np.ndarray, row: int, left: int, stop: int) -> int:
+    """Among the rows before `stop`, of the `left` that remain."""
     best, least = -1, np.inf
-    for other in range(left):
+    for other in range(stop):
         cost = (left - 2) * distances[row, other] - sums[other]
         if cost < least and other != row:
             best, least = other, cost
@@ -29,10 +30,10 @@ def _next_pair(
         if cost < least:
             one, least = row, cost
     # Partners age as the sums change, so walk on to two rows that choose each other.
-    partners[one] = _best_partner(distances, sums, one, left)
+    partners[one] = _best_partner(distances, sums, one, left, left)
     for _ in range(left):
         other = partners[one]
-        partners[other] = _best_partner(distances, sums, other, left)
+        partners[other] = _best_partner(distances, sums, other, left, left)
         if partners[other] == one:
             break
         one = other
@@ -40,10 +41,10 @@ def _next_pair(
 
 
 @kernel
-def join_neighbours(distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def join_neighbours(distances: np.ndarray, exact: bool) -> tuple[np.ndarray, np.ndarray]:
     """Each node's parent and branch length: leaves first, and children before their parents.
 
-    It overwrites `distances`.
+    It overwrites `distances`. If `exact`, every join looks at all pairs, in cubic time in all.
     """
     leaves = len(distances)
     parents, lengths = np.full(2 * leaves - 1, -1), np.zeros(2 * leaves - 1)
@@ -51,9 +52,11 @@ def join_neighbours(distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     for row in range(leaves):
         for other in range(leaves):
             sums[row] += distances[row, other]
-    for row in range(leaves):
-        partners[row] = _best_partner(distances, sums, row, leaves)
     for left in range(leaves, 1, -1):
+        if exact or left == leaves:
+            for row in range(left):
+                stop = max(row, 2) if exact else left  # the best pair is found from its later row
+                partners[row] = _best_partner(distances, sums, row, left, stop)
         one, other = _next_pair(distances, sums, partners, left)
         apart, last = distances[one, other], left - 1
         skew = (sums[one] - sums[other]) / max(left - 2, 1)
@@ -76,7 +79,7 @@ def join_neighbours(distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             elif partners[row] == last:
                 partners[row] = other
         distances[other, other] = 0
-        partners[one] = _best_partner(distances, sums, one, last)
+        partners[one] = _best_partner(distances, sums, one, last, last)
     return parents, lengths
 
 

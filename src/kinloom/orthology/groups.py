@@ -4,21 +4,19 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from kinloom.errors import DataError, UsageError, suggest
 from kinloom.homology.layout import Layout
 from kinloom.kernels.radix import offsets_of, ragged_indices
-from kinloom.orthology.genes import as_numbers, read_columns
+from kinloom.orthology.genes import read_columns
 from kinloom.orthology.labels import label_text
 from kinloom.orthology.members import Carriers, distinct, renumbered
+from kinloom.orthology.naming import Vote, describe
 from kinloom.orthology.request import Request
 from kinloom.orthology.settings import CLASSES
 from kinloom.orthology.stored import Update
 from kinloom.orthology.subject import Subject
 from kinloom.search.hits import pack
-
-_SAYS_NOTHING = r"(?i)(hypothetical|uncharacteri[sz]ed|predicted) protein|unknown function$"
 
 
 class Orthogroups:
@@ -99,28 +97,18 @@ class Orthogroups:
         reached = [percentages >= least * len(self.names) for least in CLASSES.values()]
         return np.select(reached, list(CLASSES), "")
 
-    def _consensus(self, column: str) -> list[str]:
-        """The commonest text in each group, a telling one before any other."""
-        numbers, texts = as_numbers(self.genes[column])
-        known = numbers >= 0
-        pairs, votes = np.unique(
-            pack(self.group_of_gene[known], numbers[known]), return_counts=True
-        )
-        groups, numbers = pairs >> 32, pairs & 0xFFFFFFFF
-        is_vague = pc.match_substring_regex(texts, _SAYS_NOTHING).to_numpy(zero_copy_only=False)
-        order = np.lexsort((pc.rank(texts).to_numpy()[numbers], -votes, is_vague[numbers], groups))
-        best = order[np.diff(groups[order], prepend=-1) != 0]
-        chosen = np.full(len(self.labels), "", object)
-        chosen[groups[best]] = texts.take(numbers[best]).to_pylist()
-        return list(chosen)
-
     @cached_property
+    def votes(self) -> dict[str, Vote]:
+        """On each group's `name` and `product`."""
+        return describe(self.genes, self.group_of_gene, self.genome_of_gene, self.carriers)
+
+    @property
     def gene_names(self) -> list[str]:
-        return self._consensus("name")
+        return self.votes["name"].texts
 
-    @cached_property
+    @property
     def products(self) -> list[str]:
-        return self._consensus("product")
+        return self.votes["product"].texts
 
     def long_table(self) -> pa.Table:
         """A row for each gene."""

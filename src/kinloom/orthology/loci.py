@@ -20,18 +20,21 @@ _NO_TRAIT = -1
 
 @dataclass(frozen=True)
 class Positions:
-    """For each gene. Contigs are numbered across all genomes; -1 stands for no coordinates."""
+    """For each gene, in the order of their contigs.
+
+    Contigs are numbered across all genomes; -1 stands for no coordinates.
+    """
 
     contig: np.ndarray
-    start: np.ndarray
     forward: np.ndarray
 
-    def neighbours(self, genes: np.ndarray) -> np.ndarray:
-        """For each of these genes, a row from upstream to downstream; -1 past the contig's end."""
-        along = np.lexsort((self.start, self.contig))
-        rank = np.empty_like(along)
-        rank[along] = np.arange(len(along))
-        ranks = rank[genes, None] + np.where(self.forward[genes, None], _STEPS, -_STEPS)
+    def neighbours(self, genes: np.ndarray, steps: np.ndarray = _STEPS) -> np.ndarray:
+        """For each of these genes, those so many steps downstream; -1 past the contig's end."""
+        along = np.flatnonzero(self.contig >= 0)
+        if not len(along):
+            return np.full((len(genes), len(steps)), -1)
+        ranks = np.searchsorted(along, genes)[:, None]
+        ranks = ranks + np.where(self.forward[genes, None], steps, -steps)
         around, own = along[ranks % len(along)], self.contig[genes, None]
         inside = (ranks >= 0) & (ranks < len(along)) & (self.contig[around] == own) & (own >= 0)
         return np.where(inside, around, -1)

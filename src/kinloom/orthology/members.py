@@ -7,9 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from kinloom.homology.catalogue import Catalogue
+from kinloom.homology.layout import Layout
 from kinloom.homology.manifest import Manifest
 from kinloom.homology.pairs import evalue_scale
 from kinloom.kernels.radix import offsets_of, ragged_indices
+from kinloom.orthology.arrangement import arrange
 from kinloom.search.hits import pack
 
 
@@ -58,14 +60,22 @@ def renumbered(labels: np.ndarray) -> np.ndarray:
     return (np.cumsum(np.bincount(labels) > 0) - 1)[labels].astype(np.int32)
 
 
+def copy_numbers(keys: np.ndarray, *ties: np.ndarray) -> np.ndarray:
+    """Each item's place among those with its key: by the `ties`, and then in their order."""
+    order = np.lexsort((*ties[::-1], keys))
+    copy = np.empty_like(order)
+    copy[order] = np.arange(len(order)) - np.searchsorted(keys[order], keys[order])
+    return copy
+
+
 def in_content_order(manifest: Manifest, keys: Mapping[str, str]) -> list[str]:
     return sorted(keys, key=lambda name: (manifest.contents[keys[name]], keys[name], name))
 
 
 class Members:
-    """Genomes are in the order of their content's digest, and proteins in that of their own."""
+    """Genomes and genes are in their `arrangement`, and proteins in the order of their digests."""
 
-    def __init__(self, manifest: Manifest, keys: list[str]) -> None:
+    def __init__(self, layout: Layout, manifest: Manifest, keys: list[str]) -> None:
         catalogue = Catalogue(manifest)
         tables = catalogue.searched_genomes(keys)
         sizes = np.array([len(table) for table in tables], np.int64)
@@ -77,17 +87,25 @@ class Members:
         digests = np.frombuffer(b"".join(catalogue.digests()), ">u8").reshape(-1, 2)[used]
         order = np.lexsort(digests.T[::-1])
 
-        self.genome_count = len(keys)
-        self.starts = offsets_of(sizes)
-        self.genome_of_gene = np.repeat(np.arange(len(keys), dtype=np.int32), sizes)
         self.digests = digests[order, 0].astype(np.uint64)
         # The last entry stands for all that a running search may add.
         self.protein_of_stored = np.full(manifest.protein_count + 1, -1, np.int32)
         self.protein_of_stored[used[order]] = np.arange(len(used))
-        self.protein_of_gene = self.protein_of_stored[stored]
+        proteins = self.protein_of_stored[stored]
         self.lengths = np.zeros(len(used), np.int32)
-        self.lengths[self.protein_of_gene] = lengths
+        self.lengths[proteins] = lengths
+        scales = np.array([evalue_scale(table) for table in tables])
+        del tables, stored, lengths
+
+        paths = list(map(layout.genes, keys))
+        self.arrangement = arrange(paths, offsets_of(sizes), self.digests[proteins])
+        sizes, scales = sizes[self.arrangement.genomes], scales[self.arrangement.genomes]
+        self.genome_count = len(keys)
+        self.starts = offsets_of(sizes)
+        self.genome_of_gene = np.repeat(np.arange(len(keys), dtype=np.int32), sizes)
+        self.protein_of_gene = proteins[self.arrangement.rows]
         self.carriers = Carriers.of(self.protein_of_gene, self.genome_of_gene, len(keys))
-        scales = np.array([evalue_scale(table) for table in tables])[self.carriers.genomes]
         # A hit counts if it passes for the smallest genome that has its target.
-        self.evalue_scale = np.minimum.reduceat(scales, self.carriers.offsets[:-1])
+        self.evalue_scale = np.minimum.reduceat(
+            scales[self.carriers.genomes], self.carriers.offsets[:-1]
+        )

@@ -40,6 +40,7 @@ def _fate(groups: Orthogroups, label: int) -> str:
     ]
     if not ended:
         return ""
+    ended = [change for change in ended if change["update"] == ended[-1]["update"]]
     heirs = " and ".join(
         label_text(change["other"]) for change in ended if change["other"] is not None
     )

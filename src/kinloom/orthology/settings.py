@@ -6,7 +6,7 @@ from typing import Literal
 from kinloom.errors import UsageError
 
 # Raise it when a change alters the groups, so that stored ones are worked out again.
-ORTHOLOGY_VERSION = 1
+ORTHOLOGY_VERSION = 2
 
 Method = Literal["species", "strains", "rbh", "components"]
 

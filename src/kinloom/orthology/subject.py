@@ -27,6 +27,10 @@ class Subject:
         self.contents = [manifest.contents[key] for key in self.keys]
         hits = manifest.homology.name, manifest.tool_version
         settings = asdict(request.settings)
+        # What the user chose, without the versions: labels look to updates that had the same.
+        self.settings = content_key(
+            request.settings.method, request.settings.least_identity, manifest.homology.name
+        )
         self.key = content_key(ORTHOLOGY_VERSION, hits, settings, self.keys, self.contents)
 
     def stored(self) -> Update:

@@ -1,12 +1,12 @@
 """Average amino-acid identity between the genomes, and a neighbour-joining tree from it."""
 
-import re
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-from biotite.sequence.phylo import neighbor_joining
 
 from kinloom.orthology.exports.cells import save_text
+from kinloom.orthology.gene_trees import join_neighbours
 from kinloom.orthology.groups import Orthogroups
 from kinloom.tables import save_table
 
@@ -14,13 +14,18 @@ from kinloom.tables import save_table
 def newick(names: list[str], identity: np.ndarray) -> str:
     """Unrooted. A distance is the share of residues that differ, and 1 with no hit at all."""
     distances = np.nan_to_num(1 - identity / 100, nan=1)
-    if len(names) > 3:
-        text = neighbor_joining(distances).to_newick(names, round_distance=6)
-        return re.sub(r":-[\d.e-]+", ":0", text)  # other programs refuse negative lengths
-    # Up to three genomes have one tree only, and the library refuses them.
-    lengths = distances.sum(axis=1) - distances.sum() / 4
-    tips = (f"{name}:{max(length, 0):.6f}" for name, length in zip(names, lengths, strict=True))
-    return f"({','.join(tips)});"
+    if len(names) < 3:
+        return f"({','.join(f'{name}:{distances.max() / 2:.6f}' for name in names)});"
+    parents, lengths = join_neighbours(distances, True)
+    # The last join is one branch, so the node on one side of it becomes a root of three.
+    root = len(parents) - 2
+    other = np.flatnonzero(parents == root + 1)[0]
+    parents[other], lengths[other] = root, lengths[other] + lengths[root]
+    children: dict[int, list[str]] = defaultdict(list)
+    for node in range(root):
+        text = names[node] if node < len(names) else f"({','.join(children.pop(node))})"
+        children[parents[node]].append(f"{text}:{lengths[node]:.6f}")
+    return f"({','.join(children[root])});"
 
 
 def write_identity(groups: Orthogroups, folder: Path) -> None:
@@ -29,4 +34,7 @@ def write_identity(groups: Orthogroups, folder: Path) -> None:
         for name, row in zip(groups.names, groups.identity.tolist(), strict=True)
     )
     save_table(folder / "identity.tsv", ["genome", *groups.names], rows)
-    save_text(folder / "tree.nwk", [newick(groups.names, groups.identity)])
+    # Joins that tie go by the genomes' order, in which names must have no part.
+    order = np.argsort(groups.update.places)
+    names = [groups.subject.names[genome] for genome in order]
+    save_text(folder / "tree.nwk", [newick(names, groups.update.identity[np.ix_(order, order)])])

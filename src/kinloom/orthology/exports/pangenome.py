@@ -51,6 +51,8 @@ def write_pangenome(groups: Orthogroups, folder: Path) -> None:
         "genomes": groups.carriers.counts,
         "genes": groups.sizes,
     }
+    for column, vote in groups.votes.items():
+        by_group |= {f"{column}_votes": vote.votes, f"{column}_voters": vote.voters}
     by_genome = {"genome": groups.names, **genome_columns(groups)}
     for file, columns in (("groups.tsv", by_group), ("genomes.tsv", by_genome)):
         save_table(folder / file, list(columns), zip(*columns.values(), strict=True))

@@ -7,7 +7,7 @@ import numpy as np
 
 from kinloom.homology.catalogue import Catalogue
 from kinloom.orthology.exports.cells import Cells, save_text
-from kinloom.orthology.genes import positions_of
+from kinloom.orthology.genes import as_numbers
 from kinloom.orthology.groups import CLASSES, Orthogroups
 from kinloom.tables import save_table
 
@@ -55,8 +55,8 @@ def _nucleotides(groups: Orthogroups) -> np.ndarray:
 def write_roary(groups: Orthogroups, cells: Cells, folder: Path) -> None:
     isolates, is_core = groups.carriers.counts, groups.classes == "core"
     commonest_first = np.argsort(-isolates, kind="stable")
-    positions = positions_of(groups.genes)
-    along = np.lexsort((positions.start, positions.contig, groups.genome_of_gene))
+    contigs, starts = as_numbers(groups.genes["contig"])[0], groups.genes["start"].fill_null(0)
+    along = np.lexsort((starts.to_numpy(), contigs, groups.genome_of_gene))
     places = np.hstack([_places(groups, chosen, along) for chosen in (isolates > 0, ~is_core)])
     nucleotides = _nucleotides(groups)
 
