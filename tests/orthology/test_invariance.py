@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from support.in_process import from_proteins, from_strains, labelled, result, table, work_out
+from support.in_process import ask, from_proteins, from_strains, labelled, result, table, work_out
+from support.proteomes import AMINO_ACIDS
 from support.strains import disguise_annotation, proteins_of, simulate_strains
 
 METHODS = ("species", "strains", "rbh", "components")
@@ -102,3 +103,14 @@ def test_rbh_pairs_identical_copies_that_have_the_same_neighbours():
     work_out(genomes | from_strains({"c": turned}), all={"method": "rbh"})
     families = [{gene.split("@")[1] for gene in group} for group in labelled().values()]
     assert sorted(map(len, families)) == [1] * 34
+
+
+def test_orthologues_that_tie_do_not_go_by_the_order_of_the_file():
+    left, right = ("".join(random.Random(seed).choices(AMINO_ACIDS, k=80)) for seed in (1, 2))
+    # Each is as far from the other genome's gene, and they are farther from each other.
+    copies = {"w": f"{left}AG{right}", "f": f"{left}GA{right}"}
+    one, found = {"one": f"{left}GG{right}"}, set()
+    for order in ("wf", "fw"):
+        work_out(from_proteins({"a": one, "b": {gene: copies[gene] for gene in order}}))
+        found.add(ask("orthologues", "a", "b"))
+    assert len(found) == 1

@@ -34,6 +34,7 @@ class Orthogroups:
         partition = update.partition
         self.starts = offsets_of(np.diff(partition.starts)[order])
         self.genome_of_gene = np.repeat(np.arange(len(order), dtype=np.int32), np.diff(self.starts))
+        self._order = order
         labels = partition.groups[ragged_indices(partition.starts, order)]
         self.labels = list(map(label_text, distinct(labels).tolist()))
         self.group_of_gene = renumbered(labels)
@@ -56,6 +57,12 @@ class Orthogroups:
         if name not in self.names:
             raise DataError(f"{name} is rejected, so it has no genes. See results/genomes.tsv.")
         return self.names.index(name)
+
+    def by_sequence(self, genes: np.ndarray) -> np.ndarray:
+        """These genes in the order of their proteins' digests, in which files have no part."""
+        partition, genomes = self.update.partition, self.genome_of_gene[genes]
+        rows = genes - self.starts[genomes] + partition.starts[self._order[genomes]]
+        return genes[np.argsort(partition.proteins[rows], kind="stable")]
 
     def read(self, *columns: str) -> pa.Table:
         """These columns of every gene."""

@@ -52,7 +52,7 @@ def orthologues(groups: Orthogroups, one: int, other: int) -> list[tuple[str, ..
     Those are the genes that are at least as close to their own genome's end of the hit as its two
     ends are to each other (Remm, Storm and Sonnhammer, 2001). No gene is in two rows.
     """
-    genes = np.flatnonzero(np.isin(groups.genome_of_gene, (one, other)))
+    genes = groups.by_sequence(np.flatnonzero(np.isin(groups.genome_of_gene, (one, other))))
     alleles, scores = _alleles(groups, genes)
     ids = groups.read_some(genes, "gene_id")["gene_id"].to_pylist()
     unplaced: tuple[Side, Side] = defaultdict(list), defaultdict(list)
