@@ -1,7 +1,6 @@
 """The same hits at every vector width. Each width compiles its own kernels, once."""
 
 import hashlib
-import platform
 import sys
 
 import pytest
@@ -22,7 +21,7 @@ def digest():
 WIDTH = """
 from kinloom.kernels import jit, vectors
 vectors.VECTOR_BYTES = {0}
-if vectors.SHUFFLE[1] > {0}:
+if vectors.SHUFFLE and vectors.SHUFFLE[1] > {0}:
     vectors.SHUFFLE = "llvm.x86.ssse3.pshuf.b.128", 16
 jit.CPU_FEATURES += ",width-{0}"
 """
@@ -43,6 +42,4 @@ def test_every_vector_width_gives_the_same_hits(width):
 
 
 def test_the_plainest_processor_gives_the_same_hits():
-    name = "x86-64" if platform.machine() == "x86_64" else "generic"
-    env = {"NUMBA_CPU_NAME": name, "NUMBA_CPU_FEATURES": "+sse2" if name == "x86-64" else "+neon"}
-    assert digest_with("", env).strip() == digest()
+    assert digest_with("", {"NUMBA_CPU_NAME": "generic"}).strip() == digest()

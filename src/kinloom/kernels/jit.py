@@ -15,6 +15,7 @@ from typing import Any, TypeVar, cast
 import llvmlite
 import numba
 import numpy as np
+from llvmlite.binding import get_host_cpu_name
 from numba.core.codegen import get_host_cpu_features
 
 from kinloom.kernels.cache import KernelCache
@@ -22,7 +23,10 @@ from kinloom.kernels.place import KERNELS
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-CPU_FEATURES: str = numba.config.CPU_FEATURES or get_host_cpu_features()
+# The target as Numba gives it to LLVM. Features may be set and empty, as they are for `generic`.
+_NAME, _FEATURES = numba.config.CPU_NAME, numba.config.CPU_FEATURES
+CPU_NAME: str = get_host_cpu_name() if _NAME is None else _NAME
+CPU_FEATURES: str = get_host_cpu_features() if _FEATURES is None else _FEATURES
 
 # Their content has no bearing on machine code.
 _UNKEYED = ("kinloom.kernels.cache", "kinloom.kernels.place")

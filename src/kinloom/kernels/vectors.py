@@ -6,24 +6,21 @@ Integer lanes are signed, whatever the memory that they were loaded from. No acc
 """
 
 import platform
+import re
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-from kinloom.kernels.jit import CPU_FEATURES
+from kinloom.kernels.jit import CPU_FEATURES, CPU_NAME
 
 Pointer = Any  # from `address`; indexed like an array, with no bounds or negative indices
 Vector = Any
 
-_FEATURES = {feature[1:] for feature in CPU_FEATURES.split(",") if feature.startswith("+")}
-if platform.machine() in ("aarch64", "arm64"):
-    _FEATURES.add("neon")  # which every such processor has, whether or not LLVM lists it
-VECTOR_BYTES = 64 if "avx512bw" in _FEATURES else 32 if "avx2" in _FEATURES else 16
 CACHE_LINE = 64
 TABLE_BYTES = 16  # the size of a `lookup` table, and the side of a `transpose` square
 
@@ -34,7 +31,32 @@ _SHUFFLES = {
     "ssse3": ("llvm.x86.ssse3.pshuf.b.128", 16),
     "neon": ("llvm.aarch64.neon.tbl1.v16i8", 16),
 }
-SHUFFLE = next((shuffle for feature, shuffle in _SHUFFLES.items() if feature in _FEATURES), None)
+# On x86, a byte's absolute value came with the byte shuffle, at each width of register.
+_PROBE = """
+declare <64 x i8> @llvm.abs.v64i8(<64 x i8>, i1)
+define <64 x i8> @probe(<64 x i8> %bytes) {
+  %absolute = call <64 x i8> @llvm.abs.v64i8(<64 x i8> %bytes, i1 false)
+  ret <64 x i8> %absolute
+}
+"""
+_FEATURE_OF_REGISTER = {"zmm": "avx512bw", "ymm": "avx2", "xmm": "ssse3"}
+
+
+def _widest_shuffle() -> tuple[str, int] | None:
+    """LLVM is asked, as it aborts on an instruction that its target lacks, and a list of features
+    does not tell: the processor's name adds to it, and one feature turns others on or off."""
+    if platform.machine() in ("aarch64", "arm64"):
+        return _SHUFFLES["neon"]  # which every such processor has
+    binding.initialize_native_target()
+    binding.initialize_native_asmprinter()
+    target = binding.Target.from_default_triple()
+    machine = target.create_target_machine(CPU_NAME, CPU_FEATURES, jit=True)
+    found = re.search(r"pabsb\s+%(.mm)", machine.emit_assembly(binding.parse_assembly(_PROBE)))
+    return _SHUFFLES[_FEATURE_OF_REGISTER[found[1]]] if found else None
+
+
+SHUFFLE = _widest_shuffle()
+VECTOR_BYTES = SHUFFLE[1] if SHUFFLE else TABLE_BYTES
 
 _BYTE, _INT = ir.IntType(8), ir.IntType(32)
 
