@@ -18,6 +18,7 @@ from kinloom.graph.dialect import Dialect, judge_dialect, no_edges
 from kinloom.graph.dictionary import Dictionary
 from kinloom.graph.names import Names
 from kinloom.graph.texts import joined
+from kinloom.parallel.arrow_memory import arrow_reader
 from kinloom.parallel.exchange import BUFFER_BYTES, add_up
 from kinloom.parallel.world import World
 
@@ -68,7 +69,7 @@ def _parse(text: bytes, dialect: Dialect) -> list[pa.ChunkedArray]:
     def read(columns: int, delimiter: str, quote: str | bool) -> pa.Table:
         names = [str(column) for column in range(columns)]
         return pyarrow.csv.read_csv(
-            pa.py_buffer(text),
+            arrow_reader(text),
             pyarrow.csv.ReadOptions(use_threads=False, column_names=names, block_size=LONGEST_LINE),
             pyarrow.csv.ParseOptions(
                 delimiter=delimiter, quote_char=quote, invalid_row_handler=_skip_if_blank
