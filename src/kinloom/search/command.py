@@ -3,10 +3,15 @@
 import os
 import re
 import shlex
+from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
+from kinloom.errors import ToolError
 from kinloom.files import sha256_of
-from kinloom.search.engine import Cutoff, Database
+from kinloom.search.engine import Cutoff, Database, Hits
+from kinloom.search.hits import pack
 from kinloom.search.sequences import Sequences
 from kinloom.search.tools import TARGETS_FILE, ToolDatabase, find_program
 
@@ -21,6 +26,7 @@ class CommandEngine:
 
     def __init__(self, command: str) -> None:
         self.words = shlex.split(command)
+        self._uncapped = 0  # no cap on a query's targets is this low
 
     def version(self) -> str:
         """There is no common way to ask, so the bytes of the program, and of the first file among
@@ -30,6 +36,25 @@ class CommandEngine:
 
     def prepare(self, targets: Sequences, cutoff: Cutoff, threads: int) -> Database:
         self._program()
+        return _CommandDatabase(self, self._database(targets, cutoff), targets, cutoff)
+
+    def refuse_cap(self, query: bytes, target: bytes, reported: int, cutoff: Cutoff) -> None:
+        """`query` hit `reported` targets, among them `target`. If it hits just as many of a larger
+        number of copies of that one, the program has left the others out."""
+        if reported <= self._uncapped:
+            return
+        copies = Sequences.of([target] * (2 * reported + 10))
+        hits = self._database(copies, cutoff).search(Sequences.of([query]))
+        found = len(np.unique(hits["target"]))
+        if found == reported:
+            raise ToolError(
+                f"the search command reports at most {found:,} of a query's targets, and a query "
+                "has reached that cap, so hits would be lost. Lift it in the command: BLAST takes "
+                "`-max_target_seqs 1000000`, and DIAMOND `-k0`."
+            )
+        self._uncapped = max(self._uncapped, reported, found - 1)
+
+    def _database(self, targets: Sequences, cutoff: Cutoff) -> ToolDatabase:
         database = ToolDatabase(targets)
         values = {
             "targets": database.folder / TARGETS_FILE,
@@ -45,3 +70,26 @@ class CommandEngine:
     def _program(self) -> Path:
         remedy = "Install it, or mend the first word of the search command."
         return Path(find_program(self.words[0], remedy))
+
+
+@dataclass(frozen=True)
+class _CommandDatabase:
+    """Checks each block's query with the most targets, as any cap shows there first."""
+
+    engine: CommandEngine
+    tool: ToolDatabase
+    targets: Sequences
+    cutoff: Cutoff
+
+    def search(self, queries: Sequences) -> Hits:
+        hits = self.tool.search(queries)
+        _, pairs = np.unique(pack(hits["query"], hits["target"]), return_index=True)
+        counts = np.bincount(hits["query"][pairs], minlength=1)
+        query = counts.argmax()
+        if 0 < counts[query] < len(self.targets):
+            rows = np.flatnonzero(hits["query"] == query)
+            best = rows[[hits["bitscore"][rows].argmax()]]
+            (letters,) = queries.take(hits["query"][best])
+            (target,) = self.targets.take(hits["target"][best])
+            self.engine.refuse_cap(letters, target, int(counts[query]), self.cutoff)
+        return hits

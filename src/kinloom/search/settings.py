@@ -44,7 +44,7 @@ class SearchSettings:
         if self.sensitivity != "default" and self.engine not in ("builtin", "diamond"):
             raise UsageError(f"the engine `{self.engine}` has one sensitivity; drop that setting")
 
-    def make_engine(self, nucleotide: bool = False) -> "Engine":
+    def make_engine(self, nucleotide: bool = False, database_size: int | None = None) -> "Engine":
         from kinloom.search import blast, command, diamond
 
         if self.command is not None:
@@ -55,6 +55,16 @@ class SearchSettings:
             raise UsageError(f"the engine `{self.engine}` searches proteins only; use `blast`")
         if self.engine == "diamond":
             return diamond.DiamondEngine(self.sensitivity)
-        from kinloom.search.builtin.engine import BuiltinEngine
+        from kinloom.search.builtin.engine import BuiltinEngine, max_evalue
 
+        if self.evalue > (limit := max_evalue(self.sensitivity, database_size)):
+            helps = self.evalue <= max_evalue("high", database_size)
+            other = (
+                "the sensitivity `high` or the engine `blast`" if helps else "the engine `blast`"
+            )
+            against = "" if database_size is None else f" against {database_size:,} residues"
+            raise UsageError(
+                f"the `evalue` is {self.evalue:g}, but the built-in engine misses many hits above "
+                f"{limit:g}{against}. Lower it, or use {other}."
+            )
         return BuiltinEngine(self.sensitivity)

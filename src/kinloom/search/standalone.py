@@ -153,7 +153,7 @@ def search_files(
             lambda: (targets.alphabet == "nucleotide", targets.residues, same_file)
         )
         with world.failing_together():
-            engine = settings.make_engine(nucleotide)
+            engine = settings.make_engine(nucleotide, size)
         both_ways = engine.symmetric and same_file
         if world.is_root:
             everything = np.arange(len(queries.distinct)), np.arange(len(targets.distinct))

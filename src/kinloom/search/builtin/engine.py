@@ -4,7 +4,16 @@ from kinloom.errors import UsageError
 from kinloom.search.engine import Cutoff, SymmetricDatabase
 from kinloom.search.sequences import Sequences
 
-SENSITIVITIES = ("default", "high")
+# The filters do not loosen with the cut-off. Up to these, they keep over 90% of BLAST's pairs.
+MAX_EVALUES = {"default": 1e-3, "high": 1e-2}
+SENSITIVITIES = tuple(MAX_EVALUES)
+
+
+def max_evalue(sensitivity: str, database_size: int | None = None) -> float:
+    """No genome counts as under 100,000 residues. In a smaller database the same E-value is a
+    lower score, so the limit falls with it, though never under the default cut-off."""
+    decades = 0 if database_size is None else sum(database_size < size for size in (1e5, 1e4))
+    return MAX_EVALUES[sensitivity] / 10**decades
 
 
 class BuiltinEngine:
