@@ -4,7 +4,7 @@ BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint envs/constraints.txt
 READS := example/reads/puno120_R1.fq.gz example/reads/puno120_R2.fq.gz
 
-.PHONY: install wheel example demo test lint
+.PHONY: install wheel example demo test lint check-wheels check-unpinned
 
 install: .venv/installed
 
@@ -26,6 +26,12 @@ lint: .venv/installed-dev example
 	$(BIN)/mypy
 	$(BIN)/snakefmt --check Snakefile workflow
 	$(BIN)/snakemake --lint
+
+check-wheels: .venv/installed-dev
+	tests/install/check-wheels $(BIN)/uv
+
+check-unpinned:
+	tests/install/check-unpinned $(PYTHON)
 
 .venv/installed: pyproject.toml envs/constraints.txt
 	@echo 'Installing Kinloom and its libraries into .venv; this takes a minute or two.'

@@ -8,10 +8,15 @@ from pathlib import Path
 import pytest
 
 REPOSITORY = Path(__file__).parents[2]
+PACKAGE_LIST = Path(__file__).with_name("debian-packages.txt")
+_ROWS = [line.split() for line in PACKAGE_LIST.read_text().splitlines() if line[:1] != "#"]
+PACKAGE_OF = {program: row[0] for row in _ROWS for program in row[1:]}
 
 
 def needs(*programs):
     """Skip without these programs; in CI, conftest turns every skip into a failure."""
+    unlisted = set(programs) - PACKAGE_OF.keys()
+    assert not unlisted, f"CI would not install {unlisted}; add the package to {PACKAGE_LIST}"
     missing = [program for program in programs if not shutil.which(program)]
     return pytest.mark.skipif(bool(missing), reason=f"not installed: {', '.join(missing)}")
 

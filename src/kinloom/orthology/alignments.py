@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pyfamsa
+from scoring_matrices import ScoringMatrix
 
 from kinloom.errors import UsageError
 from kinloom.files import atomic
@@ -15,6 +16,16 @@ LEAST_GENOMES = 2
 _PLAIN = bytes.maketrans(b"UOJ", b"CKL")  # to residues that FAMSA and tree programs know
 
 
+def _pfasum43() -> ScoringMatrix:
+    """Newer FAMSA defaults to a form of it, which aligns better than the older default, MIQS."""
+    alphabet = "ARNDCQEGHILKMFPSTWYVBZX*"  # FAMSA wants a stop, though no protein has one
+    scores, letters = ScoringMatrix.from_name("PFASUM43"), alphabet.replace("*", "X")
+    return ScoringMatrix([[scores[row, column] for column in letters] for row in letters], alphabet)
+
+
+_MATRIX = _pfasum43()
+
+
 def align(proteins: list[bytes]) -> list[bytes]:
     """Each distinct protein is aligned once, in an order that its letters fix."""
     distinct = sorted(set(proteins))
@@ -22,7 +33,7 @@ def align(proteins: list[bytes]) -> list[bytes]:
         pyfamsa.Sequence(b"%d" % number, protein.translate(_PLAIN))
         for number, protein in enumerate(distinct)
     ]
-    rows = pyfamsa.Aligner(threads=1).align(sequences)
+    rows = pyfamsa.Aligner(threads=1, scoring_matrix=_MATRIX).align(sequences)
     aligned = {distinct[int(row.id)]: row.sequence for row in rows}
     return [aligned[protein] for protein in proteins]
 
