@@ -11,7 +11,7 @@ from kinloom.collection import DEFAULT_CONFIG
 from kinloom.collection.project import Project, some
 from kinloom.errors import StoreError, UsageError, suggest
 from kinloom.genes.table import GENE_SCHEMA
-from kinloom.homology.genomes import load_genes, load_summary
+from kinloom.homology.genomes import load_genes, status_of
 from kinloom.orthology.groups import Orthogroups
 from kinloom.search.hits import in_report_order
 from kinloom.steps.reading import stored_pair
@@ -63,17 +63,17 @@ class Collection:
         return {name: each.genomes for name, each in self._project().collection.subsets.items()}
 
     def genomes(self) -> pa.Table:
-        """A row for each genome. Its status is `ok`, `rejected`, or `pending` before a run."""
+        """A row for each genome. Its status is `ok`, `mixed`, `rejected` or `pending`."""
         project, rows = self._project(), []
         for name, keyed in project.genomes.items():
             row: dict[str, object] = {"status": "pending", "notes": []}
             if project.has_genes(keyed):
-                summary = load_summary(project.layout.genes(keyed.key))
+                summary = project.summary(keyed)
                 if "rejected" in summary:
                     row = {"status": "rejected", "notes": [summary["rejected"]]}
                 else:
                     own = {"genes": summary["genes_out"], "notes": summary["warnings"]}
-                    row = summary | own | {"status": "ok"}
+                    row = summary | own | {"status": status_of(summary)}
             rows.append(row | {"genome": name, "input": keyed.genome.kind})
         return pa.Table.from_pylist(rows, GENOME_SCHEMA)
 

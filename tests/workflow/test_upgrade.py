@@ -21,6 +21,10 @@ def test_it_is_sound_and_answers_before_any_run(lab):
     assert "no damage" in lab.kinloom("verify").stdout
     assert lab.kinloom("hits", "g0", "g1").stdout == (lab / "expected/g0_g1.tsv").read_text() != ""
     assert kinloom.Collection(lab.folder).genomes()["genes"].to_pylist() == [3, 6, 7]
+    groups = kinloom.Collection(lab.folder).orthogroups().to_pylist()
+    stored = [line.split() for line in (lab / "expected/Orthogroups.txt").read_text().splitlines()]
+    expected = {(label[:-1], gene) for label, *genes in stored for gene in genes}
+    assert {(gene["orthogroup"], gene["gene_id"]) for gene in groups} == expected
 
 
 def test_a_run_keeps_its_assembly_hits_and_labels(lab):

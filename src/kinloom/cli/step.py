@@ -103,9 +103,11 @@ def overview(request: Path) -> None:
 
 @app.command()
 def report(homology: Path, subsets: list[str]) -> None:
-    from kinloom.report.page import write_report
+    from kinloom.report.page import PAGE, write_report
+    from kinloom.steps.fence import Fence
 
-    write_report(subsets, homology)
+    with Fence().replacing(PAGE.parent, [PAGE.name]) as folder:
+        write_report(subsets, homology, folder / PAGE.name)
 
 
 @app.command()

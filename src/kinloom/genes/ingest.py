@@ -76,7 +76,7 @@ def _read(path: Path, files: Members, settings: GeneSettings, threads: int) -> t
 
         source, draft = "assembly", Draft()
         draft.add_assembly(joined(fastas))
-        call_genes(path, draft, settings.genetic_code, threads)
+        call_genes(path, draft, settings.genetic_code, threads, settings.meta)
     translate_genes(files.annotation or path, draft, settings.genetic_code)
     return source, draft
 

@@ -42,6 +42,7 @@ class GeneSettings:
     genetic_code: int | None = None  # None: as the annotation says, or told from the sequence
     isoforms: str = "longest"
     accession: str | None = None  # which genome of an NCBI Datasets zip
+    meta: bool = False  # a metagenome may hold any amount of eukaryotic DNA
 
     def __post_init__(self) -> None:
         if self.genetic_code not in (None, *GENETIC_CODES):

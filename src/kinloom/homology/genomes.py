@@ -12,6 +12,7 @@ from kinloom.files import atomic
 from kinloom.genes.table import GENE_SCHEMA, Genes
 from kinloom.homology.layout import content_key
 from kinloom.homology.seals import BLANK_SEAL, MISSING, condemn, parquet_fault, seal_parquet
+from kinloom.parallel.arrow_memory import arrow_reader
 
 _UNREADABLE = (OSError, ValueError, KeyError, TypeError, NotImplementedError)
 
@@ -48,7 +49,7 @@ def load_genes(path: Path, columns: list[str] | None = None) -> Genes:
     if fault := parquet_fault(content):
         raise condemn(path, fault)
     try:
-        file = pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True)
+        file = pq.ParquetFile(arrow_reader(content), page_checksum_verification=True)
         return Genes(file.read(columns), _summary(file))
     except _UNREADABLE as error:
         raise condemn(path, error) from error

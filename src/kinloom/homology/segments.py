@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 from kinloom.files import atomic, sha256_of
 from kinloom.homology.ledger import Rectangles
 from kinloom.homology.seals import MISMATCH, MISSING, condemn
+from kinloom.parallel.arrow_memory import arrow_reader
 from kinloom.search.engine import HIT_COLUMNS, Hits
 from kinloom.search.hits import concatenate, pack, take
 
@@ -100,7 +101,7 @@ class Segments:
             content = path.read_bytes()
             if hashlib.sha256(content).hexdigest() != segment.sha256:
                 raise ValueError(MISMATCH)
-            return pq.ParquetFile(pa.BufferReader(content)).read(columns)
+            return pq.ParquetFile(arrow_reader(content)).read(columns)
 
     def read_hits(self, segment: Segment, queries: np.ndarray, targets: np.ndarray) -> Hits:
         """The rows between flagged sequences. Only pages that may hold some are read."""

@@ -1,14 +1,15 @@
 """What a subset's orthogroups are made from. Snakemake reads this while it plans."""
 
+import json
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from kinloom import __version__
-from kinloom.files import sha256_of
 from kinloom.homology.layout import Layout, content_key
-from kinloom.homology.seals import FOLDER_SEAL
+from kinloom.homology.seals import FOLDER_SEAL, unsealed
 from kinloom.orthology.settings import ORTHOLOGY_VERSION, OrthologySettings
 from kinloom.orthology.spare import copies_of_newest
 from kinloom.search.settings import SearchSettings
@@ -37,6 +38,13 @@ RESULT_FILES = (
 )
 
 
+def _table_digests(update: Path) -> list[str]:
+    with suppress(OSError, ValueError):
+        listed = unsealed(json.loads((update / FOLDER_SEAL).read_bytes()))
+        return [digest for name, digest in listed.items() if name.endswith(".parquet")]
+    return []
+
+
 @dataclass(frozen=True)
 class Request:
     subset: str
@@ -54,8 +62,8 @@ class Request:
     def results_key(self, layout: Layout, manifest: Mapping[str, Any]) -> str:
         """Of all that the subset's files are made from: also its genes and its label history."""
         contents = [manifest.get("contents", {}).get(key) for key in sorted(self.genomes.values())]
-        checksums = (copy / FOLDER_SEAL for copy in copies_of_newest(self.history(layout)))
-        labels = [(path.parent.name, sha256_of(path)) for path in checksums if path.exists()][:1]
+        copies = [copy for copy in copies_of_newest(self.history(layout)) if copy.exists()]
+        labels = [(int(copy.name), _table_digests(copy)) for copy in copies[:1]]
         return content_key(self.key, manifest.get("tool_version"), contents, labels)
 
     @classmethod

@@ -31,11 +31,14 @@ class Subject:
         self.settings = content_key(
             request.settings.method, request.settings.least_identity, manifest.homology.name
         )
-        self.key = content_key(ORTHOLOGY_VERSION, hits, settings, self.keys, self.contents)
+        self._inputs = hits, settings, self.keys, self.contents
+        self.key = content_key(ORTHOLOGY_VERSION, *self._inputs)
 
     def stored(self) -> Update:
+        """After an upgrade, the groups are the earlier version's until the workflow has run."""
         update = newest_update(self.history)
-        if not update or update.key != self.key:
+        keys = (content_key(version + 1, *self._inputs) for version in range(ORTHOLOGY_VERSION))
+        if not update or update.key not in keys:
             raise StoreError(
                 f"the orthogroups of `{self.request.subset}` have not been worked out for the "
                 "present genomes and settings. Run the workflow first."

@@ -1,7 +1,7 @@
 """Bringing a subset's stored groups up to date."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from pathlib import Path
 
@@ -91,7 +91,12 @@ def _work_out(subject: Subject, earlier: Update | None, threads: int) -> tuple[U
     return update, memory
 
 
-def update_groups(subject: Subject, subsets: Collection[str], threads: int) -> Update:
+def update_groups(
+    subject: Subject,
+    subsets: Collection[str],
+    threads: int,
+    before_saving: Callable[[], None] = lambda: None,
+) -> Update:
     """`subsets` names all that are in the config."""
     keep_both_copies(subject.history)
     earlier = newest_update(subject.history)
@@ -103,5 +108,6 @@ def update_groups(subject: Subject, subsets: Collection[str], threads: int) -> U
         return earlier
     else:
         update, memory = _work_out(subject, earlier, threads)
+    before_saving()
     save_update(subject.history, update, memory)
     return update

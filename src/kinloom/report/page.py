@@ -83,7 +83,7 @@ def _content(subset_names: list[str], homology: Path) -> dict[str, Any]:
     }
 
 
-def write_report(subsets: list[str], homology: Path) -> None:
+def write_report(subsets: list[str], homology: Path, path: Path = PAGE) -> None:
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -98,5 +98,5 @@ def write_report(subsets: list[str], homology: Path) -> None:
         policy=_policy(scripts),
         style=(ASSETS / "page.css").read_text("utf-8"),
     )
-    with atomic(PAGE) as draft:
+    with atomic(path) as draft:
         draft.write_text(page, "utf-8", errors="replace")  # a path need not be valid Unicode

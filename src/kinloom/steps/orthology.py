@@ -55,7 +55,8 @@ def publish_orthogroups(saved: Path, threads: int) -> None:
         log.warning("Left out, as rejected: %s", ", ".join(left_out))
     with fence.replacing(RESULTS / request.subset, RESULT_FILES) as folder:
         if subject.names:
-            groups = Orthogroups(subject, update_groups(subject, given["subsets"], threads))
+            update = update_groups(subject, given["subsets"], threads, fence.confirm)
+            groups = Orthogroups(subject, update)
             _export(groups, folder)
             summary |= {"update": groups.update.number, **(counts := counts_of(groups))}
             spelled = (f"{count:,} {name}".replace("_", " ") for name, count in counts.items())
