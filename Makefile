@@ -4,7 +4,7 @@ BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint envs/constraints.txt
 READS := example/reads/puno120_R1.fq.gz example/reads/puno120_R2.fq.gz
 
-.PHONY: install wheel example demo test lint check-wheels check-unpinned
+.PHONY: install wheel example demo test test-bounds lint check-wheels check-unpinned
 
 install: .venv/installed
 
@@ -19,6 +19,11 @@ demo: example
 
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# A few kernels' tests again, with every array index checked.
+test-bounds: .venv/installed-dev
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest --numprocesses 2 --dist loadfile tests/builtin/test_engine.py \
+	    tests/kernels/test_components.py tests/kernels/test_radix.py tests/test_exchange.py
 
 lint: .venv/installed-dev example
 	$(BIN)/ruff check .
