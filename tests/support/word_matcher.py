@@ -23,8 +23,19 @@ def words(sequence):
     return {sequence[at : at + WORD] for at in range(len(sequence) - WORD + 1)}
 
 
+def match(queries, targets):
+    for query_id, query in queries:
+        for target_id, target in targets:
+            if shared := len(words(query) & words(target)):
+                place = 90, len(query), 0, 0, 1, len(query), 1, len(target)
+                print(query_id, target_id, *place, 10.0 ** -(5 + shared), 20 + shared, sep="\t")
+
+
 def main(targets_file, folder):
     queries, targets = read(sys.stdin.read()), read(targets_file.read_text())
+    if len({target for _, target in targets}) < len(targets):  # Kinloom's check for a cap
+        match(queries, targets)
+        return
     if (folder / "fail").exists():
         sys.exit("the licence server is down")
     if (folder / "fail_once").exists():
@@ -37,11 +48,7 @@ def main(targets_file, folder):
             time.sleep(0.05)
         if not (folder / "stall").exists():
             return
-    for query_id, query in queries:
-        for target_id, target in targets:
-            if shared := len(words(query) & words(target)):
-                place = 90, len(query), 0, 0, 1, len(query), 1, len(target)
-                print(query_id, target_id, *place, 10.0 ** -(5 + shared), 20 + shared, sep="\t")
+    match(queries, targets)
     pairs = "".join(f"{query} {target}\n" for _, query in queries for _, target in targets)
     (folder / f"{uuid.uuid4().hex}.pairs").write_text(pairs)
 

@@ -293,3 +293,9 @@ def test_keys_follow_defaults_and_the_gene_caller(here, monkeypatch):
         defaults = tuple(new if each == old else each for each in settings.__init__.__defaults__)
         monkeypatch.setattr(settings.__init__, "__defaults__", defaults)
     assert not set(keys()) & {called, assembled, read}
+
+
+def test_a_cut_off_that_the_engine_cannot_serve_is_refused_at_planning(here):
+    assert plan(here, homology={"evalue": 1e-3}).to_search
+    with pytest.raises(UsageError, match="built-in engine misses many hits"):
+        plan(here, homology={"evalue": 0.1})

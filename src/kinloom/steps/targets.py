@@ -18,6 +18,7 @@ from kinloom.homology.generations import Generation
 from kinloom.homology.layout import Receipts, content_key
 from kinloom.orthology.request import RESULTS as ORTHOLOGY_RESULTS
 from kinloom.orthology.request import Request
+from kinloom.search.settings import SearchSettings
 from kinloom.steps.batches import quick_batches
 from kinloom.steps.fence import Fence
 from kinloom.steps.inputs import stage_marker
@@ -87,6 +88,9 @@ class Targets:
         done = project.receipt_for(project.genomes.values())
         self.receipt = done or Receipts(project.homology).path(keys.values())
         self.to_search = [] if done else [self.receipt.stem]
+        search = project.collection.search
+        if self.to_search and search.evalue > SearchSettings().evalue:
+            search.make_engine()  # refuses a cut-off that it cannot serve, before any work
         self.gene_tables = [str(layout.genes(key)) for key in sorted(set(keys.values()))]
 
         self.lacking_stage = {
