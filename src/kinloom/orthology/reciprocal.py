@@ -30,6 +30,20 @@ def _offer(best: np.ndarray, genomes: np.ndarray, link: int, bits: np.ndarray) -
             best[genome] = link
 
 
+@inline
+def _all_are(best: np.ndarray, genomes: np.ndarray, link: int) -> bool:
+    for genome in genomes:  # noqa: SIM110 (Numba has no generators here)
+        if best[genome] != link:
+            return False
+    return True
+
+
+@inline
+def _add(sums: np.ndarray, row: np.ndarray) -> None:
+    for at in range(len(row)):
+        sums[at] += row[at]
+
+
 @kernel
 def _match_family(
     proteins: np.ndarray,
@@ -43,7 +57,10 @@ def _match_family(
     is_best: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    """Links are sorted, so of equal scores the protein with the lowest digest wins."""
+    """Links are sorted, so of equal scores the protein with the lowest digest wins.
+
+    A genome's row of `sums` has, for each later genome, a count and then a sum of distances.
+    """
     genome_count = len(sums)
     best = np.full((len(proteins), genome_count), _NONE, np.int32)
     for at, protein in enumerate(proteins):
@@ -53,18 +70,34 @@ def _match_family(
         for side in range(2):
             at, other = place[ends[side][link]], ends[1 - side][link]
             _offer(best[at], genomes[offsets[other] : offsets[other + 1]], link, bits)
+    # Mostly a best hit is returned from all of a protein's genomes. Those make one row of sums,
+    # which is added to each genome's; the rest are looked at pair by pair.
+    row, doubtful = np.empty(2 * genome_count, np.int64), np.empty(genome_count, np.int64)
+    asked_by, always_returns = np.full(len(proteins), _NONE), np.empty(len(proteins), np.bool_)
     for at, protein in enumerate(proteins):
-        for own in genomes[offsets[protein] : offsets[protein + 1]]:
-            for genome in range(own + 1, genome_count):
+        owners, doubts = genomes[offsets[protein] : offsets[protein + 1]], 0
+        for genome in range(owners[0] + 1, genome_count):
+            link, count, distance = best[at, genome], 0, 0
+            if link == _ITSELF:
+                count = 1
+            elif link != _NONE:
+                other = place[ends[0][link] + ends[1][link] - protein]
+                if asked_by[other] != at:
+                    asked_by[other], always_returns[other] = at, _all_are(best[other], owners, link)
+                if always_returns[other]:
+                    count, distance, is_best[link] = 1, distances[link], True
+                else:
+                    doubtful[doubts], doubts = genome, doubts + 1
+            row[2 * genome], row[2 * genome + 1] = count, distance
+        for own in owners:
+            _add(sums[own, 2 * own + 2 :], row[2 * own + 2 :])
+            for genome in doubtful[:doubts]:
                 link = best[at, genome]
-                if link == _ITSELF:
-                    sums[own, genome, 0] += 1
-                elif link != _NONE:
-                    other = ends[0][link] + ends[1][link] - protein
-                    if best[place[other], own] == link:
-                        sums[own, genome, 0] += 1
-                        sums[own, genome, 1] += distances[link]
-                        is_best[link] = True
+                other = place[ends[0][link] + ends[1][link] - protein]
+                if genome > own and best[other, own] == link:
+                    sums[own, 2 * genome] += 1
+                    sums[own, 2 * genome + 1] += distances[link]
+                    is_best[link] = True
 
 
 def reciprocal_best(
@@ -88,7 +121,7 @@ def reciprocal_best(
                 carriers.offsets,
                 carriers.genomes,
                 is_best,
-                sums,
+                sums.reshape(genome_count, -1),
             )
         return sums
 
