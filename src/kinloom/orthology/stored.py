@@ -72,12 +72,8 @@ def _load_update(folder: Path, state: dict[str, Any]) -> Update:
     return Update(*head, partition, _read(folder, "changes"), identity, places)
 
 
-def _load_memory(folder: Path, state: dict[str, Any], settings: str) -> Memory:
-    if "memory" not in state:
-        update = _load_update(folder, state)
-        only = replace(update.partition, contents=digests_as_filed(update.partition))
-        return Memory().with_state(only, settings, update.number)
-    index, rows = state["memory"], _read(folder, "memory_labels")
+def _load_memory(folder: Path, index: dict[str, Any]) -> Memory:
+    rows = _read(folder, "memory_labels")
     ends = offsets_of(np.array([each["rows"] for each in index["states"]]))[1:-1]
     genes, labels = (np.split(rows[column].to_numpy(), ends) for column in ("gene", "label"))
     return Memory(
@@ -148,9 +144,20 @@ def newest_update(history: Path) -> Update | None:
     return _newest(history, _load_update)
 
 
-def newest_memory(history: Path, settings: str) -> Memory:
-    """An update that was stored without one is its only state, and is taken to have `settings`."""
-    return _newest(history, lambda folder, state: _load_memory(folder, state, settings)) or Memory()
+def newest_with_memory(history: Path, settings: str) -> tuple[Update | None, Memory]:
+    """From one folder, as another job may be writing the next.
+
+    An update that was stored without a memory is its only state, and is taken to have `settings`.
+    """
+
+    def load(folder: Path, state: dict[str, Any]) -> tuple[Update | None, Memory]:
+        update = _load_update(folder, state)
+        if "memory" in state:
+            return update, _load_memory(folder, state["memory"])
+        only = replace(update.partition, contents=digests_as_filed(update.partition))
+        return update, Memory().with_state(only, settings, update.number)
+
+    return _newest(history, load) or (None, Memory())
 
 
 def save_update(history: Path, update: Update, memory: Memory) -> None:

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Collection
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +17,7 @@ from kinloom.orthology.members import Members
 from kinloom.orthology.memory import Memory, Partition
 from kinloom.orthology.methods import cluster
 from kinloom.orthology.spare import keep_both_copies
-from kinloom.orthology.stored import Update, newest_key, newest_memory, newest_update, save_update
+from kinloom.orthology.stored import Update, newest_key, newest_with_memory, save_update
 from kinloom.orthology.subject import Subject
 
 log = logging.getLogger(__name__)
@@ -34,20 +33,22 @@ def _follows(update: Update, earlier: Update) -> bool:
 
 def _under_old_name(
     subject: Subject, subsets: Collection[str], earlier: Update | None
-) -> tuple[Path, Update] | None:
+) -> tuple[Update, Memory] | None:
     """A subset that has left the config, with the same genomes and settings, was renamed.
 
     A name with a history of its own takes over only one that went on from it.
     """
-    found = [
-        (history, update)
+    candidates = (
+        newest_with_memory(history, subject.settings)
         for history in subject.layout.label_histories()
-        if history.name not in subsets
-        and newest_key(history) == subject.key
-        and (update := newest_update(history))
-        and (not earlier or _follows(update, earlier))
+        if history.name not in subsets and newest_key(history) == subject.key
+    )
+    found = [
+        (update, memory)
+        for update, memory in candidates
+        if update and (not earlier or _follows(update, earlier))
     ]
-    return max(found, key=lambda each: each[1].number, default=None)
+    return max(found, key=lambda each: each[0].number, default=None)
 
 
 def _cluster(subject: Subject, threads: int) -> tuple[Partition, Arrangement, np.ndarray]:
@@ -64,7 +65,9 @@ def _cluster(subject: Subject, threads: int) -> tuple[Partition, Arrangement, np
     return new, arrangement, found.identity
 
 
-def _work_out(subject: Subject, earlier: Update | None, threads: int) -> tuple[Update, Memory]:
+def _work_out(
+    subject: Subject, earlier: Update | None, memory: Memory, threads: int
+) -> tuple[Update, Memory]:
     new, arrangement, identity = _cluster(subject, threads)
     settings, places = subject.settings, np.argsort(arrangement.genomes)
     genes = np.empty_like(arrangement.rows)
@@ -74,7 +77,6 @@ def _work_out(subject: Subject, earlier: Update | None, threads: int) -> tuple[U
     as_filed = Partition(subject.contents, starts, new.proteins[genes], new.groups[genes])
 
     number, next_label = (earlier.number + 1, earlier.next_label) if earlier else (1, 0)
-    memory = newest_memory(subject.history, settings)
     heirs = find_heirs(memory, new, as_filed, places)
     labels, changes, memory = carry_labels(memory, heirs, new, settings, number, next_label)
     changes = changes.add_column(0, "update", pa.array(np.full(len(changes), number, np.int32)))
@@ -94,14 +96,13 @@ def _work_out(subject: Subject, earlier: Update | None, threads: int) -> tuple[U
 def update_groups(subject: Subject, subsets: Collection[str], threads: int) -> Update:
     """`subsets` names all that are in the config."""
     keep_both_copies(subject.history)
-    earlier = newest_update(subject.history)
+    earlier, memory = newest_with_memory(subject.history, subject.settings)
     if renamed := _under_old_name(subject, subsets, earlier):
-        old_history, update = renamed
-        memory = newest_memory(old_history, subject.settings)
+        update, memory = renamed
     elif earlier and earlier.key == subject.key:
         log.info("The groups of these genomes and settings are stored already")
         return earlier
     else:
-        update, memory = _work_out(subject, earlier, threads)
+        update, memory = _work_out(subject, earlier, memory, threads)
     save_update(subject.history, update, memory)
     return update
