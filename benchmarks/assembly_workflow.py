@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from kinloom.assembly import RESULTS, STAGES
+from kinloom.assembly import ASSEMBLY_FILES, STAGES
 
 from harness import header, row, timed
 
@@ -32,7 +32,7 @@ def main() -> None:
         workflow = timed("kinloom", "run", *arguments, cwd=folder).seconds
         (stored,) = folder.glob("store/assemblies/*")
         same = all(
-            (stored / f).read_bytes() == (folder / "alone" / f).read_bytes() for f in RESULTS
+            (stored / f).read_bytes() == (folder / "alone" / f).read_bytes() for f in ASSEMBLY_FILES
         )
 
     header("`kinloom assemble`, s", "Workflow, s", "Added", "Same result")

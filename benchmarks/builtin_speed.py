@@ -23,8 +23,8 @@ from xopen import xopen
 
 from kinloom.genes.ingest import ingest
 from kinloom.genes.settings import GeneSettings
-from kinloom.homology.genomes import save_genes
-from kinloom.homology.layout import Layout
+from kinloom.store.genomes import save_genes
+from kinloom.store.layout import Store
 
 from harness import Timing, header, row, timed
 
@@ -72,10 +72,10 @@ def main() -> None:
         )
 
     def update_store(files: list[Path]) -> Timing:
-        layout, keys = Layout(), [f"genome{options.files.index(path)}" for path in files]
-        layout.create()
+        store, keys = Store(), [f"genome{options.files.index(path)}" for path in files]
+        store.open_for_writing()
         for path, key in zip(files, keys, strict=True):
-            save_genes(ingest(proteins=path, settings=GeneSettings()), layout.genes(key))
+            save_genes(ingest(proteins=path, settings=GeneSettings()), store.genes(key))
         settings = {
             "engine": "builtin",
             "sensitivity": options.sensitivity,

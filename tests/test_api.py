@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import kinloom
-from kinloom.collection import digests
+from kinloom.store import checksums
 
 from support.in_process import ask, from_proteins, result, work_out
 from support.programs import run
@@ -80,10 +80,12 @@ def test_orthogroups_are_those_of_the_exports(lab, folder):
 
 
 def test_it_shares_the_workflows_memory_of_digests(lab, folder, monkeypatch):
-    monkeypatch.setattr(digests, "SETTLING_NANOSECONDS", 0)
+    monkeypatch.setattr(checksums, "SETTLING_NANOSECONDS", 0)
     with contextlib.chdir(folder):
         ask("hits", "g0", "g1")
-    monkeypatch.setattr(digests, "sha256_of", lambda path: pytest.fail(f"{path} was read again"))
+    monkeypatch.setattr(
+        "kinloom.project.genome.sha256_of", lambda path: pytest.fail(f"{path} was read again")
+    )
     assert len(lab.hits("g0", "g1"))
 
 

@@ -6,10 +6,12 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 
+from kinloom.genes.table import GENE_SCHEMA, Genes
 from kinloom.graph import edge_list
 from kinloom.graph.dialect import Dialect
-from kinloom.homology.genomes import load_genes, rejected, save_genes
-from kinloom.homology.segments import Segments, encode
+from kinloom.store.genomes import load_genes, save_genes
+from kinloom.store.layout import Store
+from kinloom.store.segments import Segments, encode
 
 
 def forbid_lending(monkeypatch, owner, reader, content):
@@ -31,9 +33,9 @@ def serve(monkeypatch, path):
 
 
 def test_a_gene_table(tmp_path, monkeypatch):
-    save_genes(rejected({"rejected": "empty"}), tmp_path / "genes")
-    serve(monkeypatch, tmp_path / "genes")
-    assert load_genes(tmp_path / "genes").summary["rejected"] == "empty"
+    save_genes(Store(tmp_path), "key", Genes(GENE_SCHEMA.empty_table(), {"rejected": "empty"}))
+    serve(monkeypatch, Store(tmp_path).genes("key"))
+    assert load_genes(Store(tmp_path).genes("key")).summary["rejected"] == "empty"
 
 
 def test_a_segment(tmp_path, monkeypatch):

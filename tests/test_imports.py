@@ -11,11 +11,12 @@ LAYERS = [
     {"parallel"},
     {"genes", "graph"},
     {"search", "assembly"},
+    {"store"},
     {"homology"},
     {"orthology"},
-    {"collection"},
-    {"upkeep", "report"},
-    {"steps"},
+    {"project"},
+    {"report"},
+    {"pipeline"},
     {"cli", "api"},
     {"__main__", "__init__"},
 ]
@@ -36,7 +37,7 @@ def test_imports_point_down():
 
 
 def test_planning_and_help_load_no_heavy_library():
-    code = "import sys, kinloom.cli.main, kinloom.steps.targets; print(*sys.modules)"
+    code = "import sys, kinloom.cli.main, kinloom.pipeline.targets; print(*sys.modules)"
     loaded = set(run(sys.executable, "-c", code).stdout.split())
-    assert "kinloom.collection.config" in loaded
+    assert "kinloom.project.config" in loaded
     assert not loaded & {"numpy", "numba", "pyarrow", "mpi4py"}

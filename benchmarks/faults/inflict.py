@@ -7,16 +7,16 @@ from collections.abc import Callable
 from contextlib import suppress
 from random import Random
 
-from kinloom.homology.ledger import Ledger
-from kinloom.homology.manifest import Manifest
+from kinloom.store.ledger import Ledger
+from kinloom.store.manifest import Manifest
 
 from faults import processes
 from faults.lab import Lab, Run
 from support.programs import run as run_program
 from support.projects import pairs_of_ledger
 
-MOST_IN_A_ROW = 6
-MOST_CHANGES_AWAITED = 18
+MAX_IN_A_ROW = 6
+MAX_CHANGES_AWAITED = 18
 PAST_THE_LOCK = "two runs at once, both past the lock"
 
 Strike = Callable[[Run], str | None]
@@ -35,8 +35,8 @@ def _while_writing(lab: Lab, rng: Random, counts: Counter[str], strike: Strike) 
     """Strike run after run, each once it has changed the project a random number of times. Aiming
     by the clock would mostly hit Python's imports."""
     struck: list[str] = []
-    while not lab.is_finished and len(struck) < MOST_IN_A_ROW:
-        run, awaited, fault = lab.start(), rng.randint(1, MOST_CHANGES_AWAITED), None
+    while not lab.is_finished and len(struck) < MAX_IN_A_ROW:
+        run, awaited, fault = lab.start(), rng.randint(1, MAX_CHANGES_AWAITED), None
         dates = _folder_dates(lab)
         for _ in processes.naps(f"the run in {run.log}"):
             awaited -= dates != (dates := _folder_dates(lab))

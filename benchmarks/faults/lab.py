@@ -7,13 +7,13 @@ import sys
 from contextlib import chdir, suppress
 from pathlib import Path
 
-from kinloom.collection import DEFAULT_CONFIG
-from kinloom.collection.project import Project
 from kinloom.errors import StoreError
 from kinloom.genes.fasta import read_fasta
-from kinloom.homology.pairs import read_pair
+from kinloom.homology.hits import read_pair
+from kinloom.project import DEFAULT_CONFIG
+from kinloom.project.project import Project
 from kinloom.search.tabular import TabularFormat
-from kinloom.upkeep.verify import verify
+from kinloom.store.verify import verify
 
 from faults import processes
 from support.programs import REPOSITORY, run
@@ -121,9 +121,9 @@ class Lab(Checkout):
         outcome = {str(path): digest for path, digest in self.result_digests().items()}
         with chdir(self.folder):
             project = Project([DEFAULT_CONFIG])
-            inspection, unmendable = verify(project.layout)
-            if inspection.found or unmendable:
-                sys.exit(f"{self.folder} is damaged: {inspection.found} {unmendable}")
+            inspection, beyond_repair = verify(project.store)
+            if inspection.found or beyond_repair:
+                sys.exit(f"{self.folder} is damaged: {inspection.found} {beyond_repair}")
             keys = project.searched_keys(list(project.keys))
             for query, target in ((query, target) for query in keys for target in keys):
                 pair = read_pair(project.homology, keys[query], keys[target], 1e-5)

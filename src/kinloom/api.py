@@ -7,14 +7,13 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from kinloom.collection import DEFAULT_CONFIG
-from kinloom.collection.project import Project, some
 from kinloom.errors import StoreError, UsageError, suggest
 from kinloom.genes.table import GENE_SCHEMA
-from kinloom.homology.genomes import load_genes, status_of
 from kinloom.orthology.groups import Orthogroups
+from kinloom.project import DEFAULT_CONFIG
+from kinloom.project.project import Project, some
 from kinloom.search.hits import in_report_order
-from kinloom.steps.reading import stored_pair
+from kinloom.store.genomes import load_genes, status_of
 
 GENOME_SCHEMA = pa.schema(
     [
@@ -94,7 +93,7 @@ class Collection:
                 f"the genes of {some(pending)} have not been found with the present files and "
                 "settings. Run the workflow first."
             )
-        tables = [load_genes(project.layout.genes(one.key), chosen).table for one in keyed.values()]
+        tables = [load_genes(project.store.genes(one.key), chosen).table for one in keyed.values()]
         owners = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
         genes = pa.concat_tables(
             table.select(chosen) for table in tables or [GENE_SCHEMA.empty_table()]
@@ -106,7 +105,7 @@ class Collection:
 
     def hits(self, query: str, target: str) -> pa.Table:
         """One genome's genes against another's: the rows of `kinloom hits`, not rounded."""
-        pair = stored_pair(self._project(), query, target)
+        pair = self._project().pair_hits(query, target)
         hits = in_report_order(pair.hits)
         sides = {"query": pair.query_ids, "target": pair.target_ids}
         return pa.table(
@@ -115,7 +114,7 @@ class Collection:
 
     def _groups(self, subset: str) -> Orthogroups:
         project = self._project()
-        return Orthogroups.open(project.layout, project.searched_request(subset))
+        return Orthogroups.open(project.store, project.searched_request(subset))
 
     def orthogroups(self, subset: str = "all") -> pa.Table:
         """A row for each gene of the subset, with its group."""

@@ -44,7 +44,7 @@ def atomic(path: Path, *, exclusive: bool = False) -> Iterator[Path]:
     """Yield a temporary path for a file or flat folder; it becomes `path` if the block succeeds.
 
     With `exclusive`, an existing file raises FileExistsError. That uses link(), which unlike
-    locks is dependable on NFS.
+    locks is dependable on NFS. A folder never replaces one that has files.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = draft_beside(path)
@@ -52,7 +52,7 @@ def atomic(path: Path, *, exclusive: bool = False) -> Iterator[Path]:
         yield draft
         for written in (*draft.glob("*"), draft):
             flush_to_disk(written)
-        (os.link if exclusive else os.replace)(draft, path)
+        (os.link if exclusive and draft.is_file() else os.replace)(draft, path)
         flush_to_disk(path.parent)
     finally:
         if draft.is_dir():

@@ -6,13 +6,12 @@ import pytest
 
 from kinloom.assembly import STAGES
 from kinloom.assembly.stages import run_job
-from kinloom.collection.digests import file_digests
-from kinloom.collection.genome import Genome, Keyed
 from kinloom.files import remove
-from kinloom.homology.layout import Layout, assembly_work
 from kinloom.parallel.world import start
-from kinloom.steps import assemble as steps
-from kinloom.steps.inputs import stage_marker
+from kinloom.pipeline.jobs import assemble as steps
+from kinloom.pipeline.work import assembly_work, stage_marker
+from kinloom.project.genome import Genome, Keyed, file_digests
+from kinloom.store.layout import Store
 
 from support.reads import Assembly, Sequencer, assemble
 
@@ -37,7 +36,7 @@ def run_jobs(keyed, stages):
 
 
 def stored(keyed):
-    return Assembly(Layout().assembly(keyed.assembly_key)).files
+    return Assembly(Store().assembly(keyed.assembly_key)).files
 
 
 @pytest.mark.parametrize("rival_goes_on", [False, True])

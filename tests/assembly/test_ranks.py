@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from kinloom.assembly import RESULTS, STAGES
+from kinloom.assembly import ASSEMBLY_FILES, STAGES
 
 from support.programs import kinloom, run
 from support.reads import Assembly, Sequencer, assemble, fastq, reverse_complement
@@ -80,7 +80,7 @@ def test_each_stage_may_have_another_number_of_ranks(sample, tmp_path):
     paths = [path for library in libraries for path in library]
     for stage, ranks in zip(STAGES, (3, 2, 3, 1, 2), strict=True):
         run(sys.executable, "-c", ONE_STAGE, stage, tmp_path, *paths, ranks=ranks)
-    assert sorted(path.name for path in (tmp_path / "scaffold").iterdir()) == sorted(RESULTS)
+    assert sorted(path.name for path in (tmp_path / "scaffold").iterdir()) == sorted(ASSEMBLY_FILES)
     assert Assembly(tmp_path / "scaffold").files == expected.files
 
 

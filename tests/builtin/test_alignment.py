@@ -10,7 +10,7 @@ from kinloom.kernels.jit import kernel
 from kinloom.search.builtin.alignment import GAP, Rectangle, align, tile_width, workspace
 from kinloom.search.builtin.blosum import ALPHABET, ODDS, SCORES
 from kinloom.search.builtin.proteins import lay_out, protein_at
-from kinloom.search.builtin.regions import MOST_REGIONS, align_pairs
+from kinloom.search.builtin.regions import MAX_REGIONS, align_pairs
 from kinloom.search.sequences import Sequences
 
 BLOSUM62 = substitution_matrices.load("BLOSUM62")
@@ -130,7 +130,7 @@ def test_each_region_is_the_best_in_what_earlier_ones_leave():
                     for other in free_stretches(second, used_second)
                 ]
                 if region is None:
-                    assert max(left, default=0) < 100 or len(found) == MOST_REGIONS
+                    assert max(left, default=0) < 100 or len(found) == MAX_REGIONS
                 else:
                     assert region["score"] == max(left)
                     used_first.append((region["query_start"] - 1, region["query_end"]))
@@ -141,5 +141,5 @@ def test_each_region_is_the_best_in_what_earlier_ones_leave():
 
 def test_a_pair_has_a_bounded_number_of_regions():
     rng = np.random.default_rng(4)
-    domains = [protein(rng, 60) for _ in range(2 * MOST_REGIONS)]
-    assert len(regions(b"".join(domains), b"".join(reversed(domains)))) == MOST_REGIONS
+    domains = [protein(rng, 60) for _ in range(2 * MAX_REGIONS)]
+    assert len(regions(b"".join(domains), b"".join(reversed(domains)))) == MAX_REGIONS

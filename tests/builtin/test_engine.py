@@ -66,7 +66,7 @@ def test_a_pairs_hits_depend_on_nothing_else(seed, sensitivity):
 def test_threads_share_a_database_and_large_blocks_are_split(monkeypatch):
     proteins = collection(7)
     expected = rows(search(proteins, proteins), proteins, proteins)
-    monkeypatch.setattr(database, "MOST_QUERIES", 17)
+    monkeypatch.setattr(database, "MAX_QUERIES", 17)
     prepared = prepare(proteins)
     with ThreadPoolExecutor(4) as pool:
         for hits in pool.map(prepared.search, [Sequences.of(proteins)] * 8):

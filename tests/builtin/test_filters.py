@@ -104,7 +104,7 @@ def test_chosen_pairs_are_those_with_a_seed_that_passes_both_tests(thresholds):
     def passes(pair, seed):
         down, across = sorted((0, 1), key=lambda n: (len(letters[pair[n]]), letters[pair[n]]))
         groups = [proteins.groups[proteins.starts[n] :][: len(letters[n])] for n in pair]
-        area = min(len(groups[0]) * len(groups[1]), filters.MOST_AREA) / filters.USUAL_AREA
+        area = min(len(groups[0]) * len(groups[1]), filters.MAX_AREA) / filters.USUAL_AREA
         needed = thresholds.band_score + filters.SCORE_PER_LOG_AREA * math.log(area)
         return band_score(groups[down], groups[across], seed[down], seed[across]) >= needed
 

@@ -4,19 +4,18 @@ from pathlib import Path
 import pytest
 import yaml
 
-from kinloom.collection import DEFAULT_CONFIG
-from kinloom.collection.project import Project
-from kinloom.homology import segments, writer
-from kinloom.homology.manifest import Manifest
-from kinloom.homology.pairs import read_pair
+from kinloom.homology.hits import read_pair
 from kinloom.homology.update import update_store
-from kinloom.orthology.subject import Subject
+from kinloom.orthology.subject import SubsetInputs
 from kinloom.orthology.update import update_groups
 from kinloom.parallel.world import start
+from kinloom.pipeline.jobs.genes import store_genes
+from kinloom.project import DEFAULT_CONFIG
+from kinloom.project.project import Project
 from kinloom.search.tabular import TabularFormat
-from kinloom.steps.genes import store_genes
-from kinloom.upkeep.inspection import inspect as inspect_store
-from kinloom.upkeep.inspection import needed_paths
+from kinloom.store import segments, writer
+from kinloom.store.inspection import inspect as inspect_store
+from kinloom.store.manifest import Manifest
 
 from support.projects import Matcher, all_pairs
 from support.proteomes import related_proteomes, write_fasta
@@ -49,14 +48,14 @@ class Bench:
         if names:
             self.choose(*names)
         if inspect:
-            inspect_store(needed_paths(self.project), repairs=True)
+            inspect_store(self.project.store, self.project.needs(), repairs=True)
         project = self.project
         for genome in project.genomes.values():
             if not project.has_genes(genome):
                 store_genes(genome, 1)
-        if not self.project.receipt_for(project.genomes.values()):
+        if not self.project.done_marker_for(project.genomes.values()):
             search, keys = project.collection.search, list(project.keys.values())
-            update_store(start(2), project.layout, search, keys, block_residues=700)
+            update_store(start(2), project.store, search, keys, block_residues=700)
         return self.matcher.take_pairs()
 
     def hits(self):
@@ -71,7 +70,7 @@ class Bench:
 
     def labels(self):
         project = self.project
-        update = update_groups(Subject(project.layout, project.request("all")), ["all"], 1)
+        update = update_groups(SubsetInputs(project.store, project.request("all")), ["all"], 1)
         return update.number, update.partition.groups.tolist(), update.changes.to_pylist()
 
     def pairs(self, *names):

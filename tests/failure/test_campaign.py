@@ -6,22 +6,22 @@ import sys
 import pytest
 
 from kinloom.errors import OvertakenError
-from kinloom.homology.manifest import Manifest
-from kinloom.homology.writer import Writer
 from kinloom.orthology import update
-from kinloom.steps.genes import store_genes
+from kinloom.pipeline.jobs.genes import store_genes
+from kinloom.store.manifest import Manifest
+from kinloom.store.writer import Writer
 
 from support.programs import REPOSITORY, run
 
 ON_A_FULL_DISK = """
 import errno, os
 from kinloom.cli.main import main
-from kinloom.homology import {module}
+import kinloom.{module}
 
 def full(*arguments):
     raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-{module}.{function} = full
+kinloom.{module}.{function} = full
 main()
 """
 
@@ -34,14 +34,14 @@ def test_after_seeded_kills_the_plain_command_gives_the_results_of_an_unbroken_r
 
 
 @pytest.mark.parametrize(
-    ("module", "function"), [("writer", "Writer.commit"), ("update", "encode_hits")]
+    ("module", "function"), [("store.writer", "Writer.commit"), ("homology.update", "encode_hits")]
 )
 def test_a_failing_writer_or_worker_ends_every_rank_with_its_cause(bench, module, function):
     bench.choose("g0")
     (genome,) = bench.project.genomes.values()
     store_genes(genome, 1)
     program = [sys.executable, "-c", ON_A_FULL_DISK.format(module=module, function=function)]
-    step = ["step", "search", "--block-residues", 100, json.dumps(bench.settings), genome.key]
+    step = ["step", "search", json.dumps(bench.settings | {"block_residues": 100}), genome.key]
     failed = run(*program, *step, ranks=2, check=False, timeout=120)
     assert failed.returncode != 0
     assert "No space left on device" in failed.stderr

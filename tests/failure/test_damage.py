@@ -1,6 +1,5 @@
 """Damage is never trusted, and only the damaged work is done again."""
 
-import json
 import random
 import shutil
 from pathlib import Path
@@ -8,15 +7,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from kinloom.collection import digests
 from kinloom.errors import DamageError, StoreError
-from kinloom.homology.genomes import load_genes
-from kinloom.homology.layout import Layout, Receipts
-from kinloom.homology.ledger import Ledger
-from kinloom.homology.seals import confirm_folder, seal_folder, sealed_json
-from kinloom.homology.segments import Segments
-from kinloom.steps.targets import Targets
-from kinloom.upkeep.verify import verify
+from kinloom.pipeline.targets import Targets
+from kinloom.store import checksums
+from kinloom.store.assemblies import checked_assembly
+from kinloom.store.checksums import write_folder_checksums
+from kinloom.store.genomes import load_genes
+from kinloom.store.layout import Store
+from kinloom.store.ledger import DoneMarkers, Ledger
+from kinloom.store.segments import Segments
+from kinloom.store.verify import verify
 
 from support.programs import kinloom
 from support.projects import pairs_of_ledger
@@ -34,8 +34,8 @@ def cut(path):
 
 
 def found():
-    inspection, unmendable = verify(Layout())
-    assert unmendable == []
+    inspection, beyond_repair = verify(Store())
+    assert beyond_repair == []
     return [damage.path for damage in inspection.found]
 
 
@@ -109,7 +109,7 @@ def test_a_search_checks_what_it_reads_itself(grown):
 def test_a_reader_that_meets_damage_leaves_it_for_the_next_run(grown, monkeypatch):
     path = Segments(grown.project.homology).folder / grown.manifest.hits[0].file
     # Decay leaves a file's dates as they were, so planning goes by what it remembers.
-    monkeypatch.setattr(digests, "_stamp", lambda path: [0])
+    monkeypatch.setattr(checksums, "_stamp", lambda path: [0])
     assert Targets(grown.project).damage == []
     flip(path, 8 * path.stat().st_size - 200)
     assert Targets(grown.project).damage == []
@@ -135,7 +135,7 @@ def test_no_flipped_bit_is_read_as_other_data(grown):
         columns = files.read_hits(segment, everything, everything)
         return {name: column.tolist() for name, column in columns.items()}
 
-    table = Layout().gene_tables()[0]
+    table = Store().gene_tables()[0]
     for path, read in ((files.folder / segment.file, hits), (table, lambda: load_genes(table))):
         sound, expected, refused = path.read_bytes(), read(), 0
         for bit in random.Random(0).sample(range(8 * len(sound)), 600):
@@ -159,29 +159,29 @@ def test_receipts_and_segments_that_the_ledger_does_not_bear_out_are_refuted(gro
     manifest = grown.manifest
     manifest.ledger.subtract(Ledger.from_json(manifest.hits.pop().covers))
     manifest.publish()
-    assert list(Receipts(manifest.homology).read()) == found()
+    assert list(DoneMarkers(manifest.homology).read()) == found()
     assert grown.run() != []
     assert grown.hits() == grown.expected
 
-    one, other, _ = Layout().gene_tables()
+    one, other, _ = Store().gene_tables()
     shutil.copy(one, other)
-    assert list(Receipts(manifest.homology).read()) == found()
+    assert list(DoneMarkers(manifest.homology).read()) == found()
 
     manifest = grown.manifest
     manifest.ledger.add(1 << manifest.protein_count, 1)
     manifest.publish()
-    assert "names proteins that do not exist" in str(verify(Layout())[1])
+    assert "names proteins that do not exist" in str(verify(Store())[1])
 
 
 @pytest.mark.parametrize("name", ["contigs.fa", "checksums.json"])
-@pytest.mark.parametrize("harm", [flip, cut])
+@pytest.mark.parametrize("harm", [flip, cut, Path.unlink])
 def test_a_damaged_assembly_is_set_aside_whole(bench, harm, name):
-    folder = Layout().assembly("a" * 24)
+    folder = Store().assembly("a" * 24)
     folder.mkdir(parents=True)
     (folder / "contigs.fa").write_text(">c\nACGT\n")
-    seal_folder(folder)
+    write_folder_checksums(folder)
     (folder / "contigs.fa.fai").touch()
-    confirm_folder(folder)
+    checked_assembly(Store(), folder.name)
     harm(folder / name)
     assert found() == [folder]
     assert [path.name[:33] for path in folder.parent.iterdir()] == [f"{folder.name}.damaged-"]
@@ -189,7 +189,7 @@ def test_a_damaged_assembly_is_set_aside_whole(bench, harm, name):
 
 @pytest.mark.parametrize("noticed_first", [True, False])
 def test_label_history_outlives_damage_to_any_of_its_files(bench, noticed_first):
-    history = Layout().labels("all")
+    history = Store().labels("all")
     for names in (["g0"], ["g0", "g1"]):
         bench.run(*names)
         bench.labels()
@@ -205,23 +205,12 @@ def test_label_history_outlives_damage_to_any_of_its_files(bench, noticed_first)
         assert (bench.labels(), found()) == (expected, [])
 
 
-def test_segments_that_do_not_say_what_they_cover_are_all_searched_again(grown):
-    manifest = grown.manifest
-    (path,) = manifest.homology.glob("manifests/*.json")
-    stored = json.loads(path.read_bytes())
-    del stored["details"], stored["checksum"]
-    path.with_suffix(".spare").unlink()
-    path.write_text(sealed_json(stored))
-    flip(Segments(manifest.homology).folder / manifest.hits[0].file)
-    assert (grown.run(), grown.hits()) == (sorted(grown.pairs("g0", "g1", "g2")), grown.expected)
-
-
 def test_the_command_names_damage_and_leaves_a_newer_store_untouched(grown):
     assert "no damage" in kinloom("verify").stdout
     path = min(Path("store").glob("homology/*/segments/hits-*"))
     flip(path)
 
-    Path("store/format").write_text("2\n")
+    Path("store/format").write_text("3\n")
     before = sorted(Path("store").rglob("*"))
     for command in (["verify"], ["prune", "--yes"]):
         assert "Upgrade Kinloom" in kinloom(*command, check=False).stderr
@@ -237,6 +226,6 @@ def test_a_store_without_any_manifest_is_not_started_over_unasked(grown):
     files = sorted(grown.project.homology.glob("segments/*"))
     for path in grown.project.homology.glob("manifests/*"):
         cut(path)
-    with pytest.raises(StoreError, match="no copy of the manifest can be read"):
+    with pytest.raises(StoreError, match=r"\.json is damaged.*\.spare is damaged.*to search again"):
         grown.run()
     assert sorted(grown.project.homology.glob("segments/*")) == files

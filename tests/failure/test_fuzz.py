@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from kinloom.collection.config import load_collection
 from kinloom.errors import DataError, ToolError, UsageError
 from kinloom.graph.traverse import write_components
 from kinloom.parallel.world import start
+from kinloom.project.config import load_collection
 from kinloom.search.tools import parse_tabular
 
 from support.fuzz import ROUNDS, damaged
@@ -97,7 +97,7 @@ REFUSE_UNDER_A_CAP = """
 import resource, sys
 from pathlib import Path
 from kinloom.assembly.fastq import batches
-from kinloom.collection.config import load_collection
+from kinloom.project.config import load_collection
 from kinloom.errors import KinloomError
 
 readers = {

@@ -8,12 +8,12 @@ import pytest
 from xopen import xopen
 
 from kinloom.errors import ToolError
-from kinloom.homology.layout import Receipts
 from kinloom.parallel.world import start
+from kinloom.pipeline.jobs.overview import write_overview
+from kinloom.pipeline.results import OVERVIEW
 from kinloom.search.settings import SearchSettings
 from kinloom.search.standalone import search_files
-from kinloom.steps.publish import write_overview
-from kinloom.steps.results import OVERVIEW
+from kinloom.store.ledger import DoneMarkers
 
 from support.in_process import overview_request
 from support.programs import needs
@@ -50,7 +50,7 @@ def test_a_tool_that_dies_of_a_signal_after_some_hits_commits_nothing(bench):
     bench.settings = {"engine": "command", "command": "sh tool.sh {targets}"}
     with pytest.raises(ToolError, match="signal 4"):
         bench.run("g0")
-    assert (bench.manifest.hits, Receipts(bench.project.homology).read()) == ([], {})
+    assert (bench.manifest.hits, DoneMarkers(bench.project.homology).read()) == ([], {})
 
 
 def test_one_genome_under_two_names_is_warned_of_whatever_its_ids(bench):

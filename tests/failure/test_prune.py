@@ -7,18 +7,23 @@ from pathlib import Path
 
 import pytest
 
-from kinloom.homology.catalogue import Catalogue
-from kinloom.homology.layout import Layout
-from kinloom.steps.genes import store_genes
-from kinloom.upkeep.prune import survey
-from kinloom.upkeep.verify import verify
+from kinloom.pipeline.jobs.genes import store_genes
+from kinloom.store.catalogue import Catalogue
+from kinloom.store.layout import Store
+from kinloom.store.prune import survey
+from kinloom.store.verify import verify
 
 from support.programs import kinloom
 from support.proteomes import write_fasta
 
 
+def waste_of(project, other_settings):
+    with_hits = all(map(project.has_genes, project.genomes.values()))
+    return list(survey(project.store, project.needs(), other_settings, with_hits))
+
+
 def prune(bench, other_settings=False):
-    for waste in list(survey(bench.project, other_settings)):
+    for waste in waste_of(bench.project, other_settings):
         waste.drop()
 
 
@@ -45,7 +50,7 @@ def shrunk(bench):
 
 def test_what_is_left_is_what_a_fresh_store_holds(shrunk):
     prune(shrunk)
-    assert (shrunk.run(), list(survey(shrunk.project, True))) == ([], [])
+    assert (shrunk.run(), waste_of(shrunk.project, True)) == ([], [])
     assert shrunk.hits().items() < shrunk.expected.items()
     pruned = content(shrunk)
 
@@ -69,7 +74,7 @@ def test_label_history_is_kept_and_goes_on_without_the_pruned_genome(bench):
     shutil.copytree("earlier", "store/orthology")
     shutil.copytree("earlier/all", "store/orthology/gone.damaged-012345")
     prune(bench, other_settings=True)
-    assert len(Layout().label_histories()) == len(Layout().gene_tables()) == 2
+    assert len(Store().label_histories()) == len(Store().gene_tables()) == 2
     assert bench.labels() == expected
 
 
@@ -102,7 +107,7 @@ def test_an_interruption_leaves_a_sound_store(shrunk, monkeypatch):
                 break
             except Killed:
                 pass
-        assert verify(Layout())[0].found == [], last
+        assert verify(Store())[0].found == [], last
         if last % 4:
             prune(shrunk)
             assert (content(shrunk), shrunk.hits()) == (pruned, kept), last
@@ -128,7 +133,7 @@ def test_hits_of_other_settings_go_only_on_request(shrunk):
     shrunk.settings = shrunk.settings | {"evalue": 1e-9}
     shrunk.run("g0", "g2")
     prune(shrunk)
-    assert Layout().homologies() == sorted([first, shrunk.project.homology])
+    assert Store().homologies() == sorted([first, shrunk.project.homology])
     prune(shrunk, other_settings=True)
     assert list(Path("store/homology").iterdir()) == [shrunk.project.homology]
 
@@ -162,4 +167,4 @@ def test_the_command_says_what_and_drops_it_only_when_told(shrunk):
     kinloom("prune", "--yes")
     assert not any(Path("store", file).exists() for file in leftovers)
     assert Path("store/genomes/notes.txt").exists()
-    assert len(Layout().gene_tables()) == 2
+    assert len(Store().gene_tables()) == 2

@@ -96,7 +96,8 @@ import resource, sys
 from pathlib import Path
 from kinloom.errors import DataError
 from kinloom.genes import genbank, gff3_genes
-from kinloom.genes.ingest import GeneSettings, ingest
+from kinloom.genes.settings import GeneSettings
+from kinloom.genes.ingest import ingest
 
 in_use = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (in_use + 100_000_000,) * 2)

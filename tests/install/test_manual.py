@@ -9,8 +9,8 @@ from typer.main import get_command
 
 import kinloom
 from kinloom.cli.main import app
-from kinloom.collection import schema
-from kinloom.collection.problems import Problems
+from kinloom.project import schema
+from kinloom.project.problems import Problems
 
 from support.in_process import ask
 from support.manual import PAGES, blocks, kinloom_commands

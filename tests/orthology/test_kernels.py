@@ -217,7 +217,7 @@ def test_copies_take_the_loci_whose_genes_have_their_traits(seed):
         left, taken = np.flatnonzero(genomes == genome).tolist(), set()
         offers = [(-agreement(g, locus), g, at) for g in left for at, locus in enumerate(expected)]
         for score, gene, at in sorted(offers):
-            if -score >= loci.LEAST_AGREEMENT and gene in left and at not in taken:
+            if -score >= loci.MIN_AGREEMENT and gene in left and at not in taken:
                 expected[at].append(gene)
                 left.remove(gene)
                 taken.add(at)

@@ -11,12 +11,12 @@ import pyarrow.parquet as pq
 import pytest
 
 from kinloom.errors import StoreError, UsageError
-from kinloom.homology.seals import seal_folder, sealed_json
 from kinloom.orthology import update
 from kinloom.orthology.arrangement import hashed
 from kinloom.orthology.heirs import find_heirs
 from kinloom.orthology.labels import carry_labels
-from kinloom.orthology.memory import Memory, Partition
+from kinloom.store.checksums import checked_json, write_folder_checksums
+from kinloom.store.labels import Memory, Partition
 
 from support.in_process import ask, from_proteins, from_strains, labelled, result, table, work_out
 from support.strains import disguise_annotation, proteins_of, simulate_strains
@@ -191,13 +191,13 @@ def without_memory(history):
     (folder,) = history.glob("0*")
     state = json.loads((folder / "state.json").read_text())
     state = {key: state[key] for key in ("format", "first_name", "contents", "genes")}
-    (folder / "state.json").write_text(sealed_json(state | {"key": "old", "next_label": 1000}))
+    (folder / "state.json").write_bytes(checked_json(state | {"key": "old", "next_label": 1000}))
     genes = pq.read_table(folder / "genes.parquet")
     labels = pa.array(999 - genes["label"].to_numpy())
     pq.write_table(genes.set_column(1, "label", labels), folder / "genes.parquet")
     for path in [*folder.glob("memory*"), folder / "checksums.json"]:
         path.unlink()
-    seal_folder(folder)
+    write_folder_checksums(folder)
     return {f"OG{999 - int(label[2:]):07}": group for label, group in labelled().items()}
 
 
@@ -274,5 +274,5 @@ def test_the_spare_copy_answers_and_the_loss_of_both_stops_the_run(strains):
     copies[0].unlink()
     assert ask("group", "OG0000000") == expected
     copies[1].unlink()
-    with pytest.raises(StoreError, match=f"Restore one from a backup, or delete {history} "):
+    with pytest.raises(StoreError, match=f"Restore it from a backup, or delete {history} "):
         work_out(genomes)

@@ -12,7 +12,7 @@ import pytest
 from Bio import Phylo, SeqIO
 
 from kinloom.errors import StoreError, UsageError
-from kinloom.orthology.request import RESULT_FILES
+from kinloom.pipeline.results import ORTHOLOGY_FILES
 
 from support.in_process import ask, from_proteins, labelled, result, table, work_out
 from support.programs import needs, run
@@ -139,7 +139,7 @@ def test_identity_and_its_tree():
 
 
 def test_no_cell_is_a_formula():
-    texts = [(result(file).read_text(), "\t") for file in RESULT_FILES if file.endswith("tsv")]
+    texts = [(result(file).read_text(), "\t") for file in ORTHOLOGY_FILES if file.endswith("tsv")]
     texts.append((result("gene_presence_absence.csv").read_text(), ","))
     questions = (
         ("compare", "ab", "cd"),

@@ -6,8 +6,8 @@ import pytest
 from Bio import Phylo
 from Bio.Phylo.TreeConstruction import DistanceMatrix, DistanceTreeConstructor
 
-from kinloom.collection.config import NAME
 from kinloom.orthology.exports.identity import newick
+from kinloom.project.config import NAME
 
 
 @pytest.mark.parametrize("count", [1, 3, 5])

@@ -153,7 +153,7 @@ def test_a_thousand_genomes_stay_small_and_zoom_to_single_groups(page, report_of
     assert name == page.texts("#presence .ytick text")[4]
     assert (verb == "has") == strains.presence[int(label[2:]), strains.names.index(name)]
     page.find("#presence [data-title='Autoscale']").click()
-    page.wait("arguments[0].layout.xaxis.range[1] > 30000 && !find('#presence .ytick')", target)
+    page.wait("arguments[0].store.xaxis.range[1] > 30000 && !find('#presence .ytick')", target)
 
     page.find("#genome-table tbody tr").click()
     assert tips_of(page) == page.texts("#genome-table .picked b")

@@ -7,13 +7,13 @@ from pathlib import Path
 from typer.testing import CliRunner
 
 from kinloom.cli.main import app
-from kinloom.collection import DEFAULT_CONFIG
-from kinloom.collection.project import Project
 from kinloom.homology.update import update_store
 from kinloom.parallel.world import start
-from kinloom.steps.genes import store_genes
-from kinloom.steps.orthology import publish_orthogroups
-from kinloom.steps.targets import Targets
+from kinloom.pipeline.jobs.genes import store_genes
+from kinloom.pipeline.jobs.orthogroups import publish_orthogroups
+from kinloom.pipeline.targets import Targets
+from kinloom.project import DEFAULT_CONFIG
+from kinloom.project.project import Project
 
 from support.proteomes import write_fasta
 from support.strains import write_annotation
@@ -41,7 +41,7 @@ def work_out(genomes, threads=2, **subsets):
         if not project.has_genes(genome):
             store_genes(genome, 1)
     keys = sorted(set(project.keys.values()))
-    update_store(start(2), project.layout, project.collection.search, keys)
+    update_store(start(2), project.store, project.collection.search, keys)
     for subset in project.collection.subsets:
         publish_orthogroups(subset_request(subset), threads)
 

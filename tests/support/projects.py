@@ -8,9 +8,8 @@ from pathlib import Path
 
 import yaml
 
-from kinloom.homology.catalogue import Catalogue
-from kinloom.homology.ledger import as_numbers
-from kinloom.homology.manifest import Manifest
+from kinloom.store.catalogue import Catalogue, as_numbers
+from kinloom.store.manifest import Manifest
 
 from support.programs import REPOSITORY, kinloom, run
 

@@ -90,7 +90,7 @@ class Assembly:
 
     @property
     def files(self):
-        return {name: (self.folder / name).read_bytes() for name in stages.RESULTS}
+        return {name: (self.folder / name).read_bytes() for name in stages.ASSEMBLY_FILES}
 
 
 def assemble(libraries, folder, **settings):

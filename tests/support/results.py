@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from kinloom.homology.runs import save_run
 from kinloom.orthology.labels import label_text
 from kinloom.orthology.settings import CLASSES
 from kinloom.parallel.record import Record, Worker
+from kinloom.store.runs import save_run
 from kinloom.tables import write_table
 
 HOMOLOGY = Path("store/homology/builtin-0")

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from kinloom.homology.runs import read_runs
+from kinloom.store.runs import read_runs
 
 from support.programs import REPOSITORY, needs, run
 from support.projects import Checkout

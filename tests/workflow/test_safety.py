@@ -8,19 +8,18 @@ from pathlib import Path
 import pytest
 
 from kinloom.assembly.settings import AssemblySettings
-from kinloom.collection import DEFAULT_CONFIG, genome
-from kinloom.collection.project import Project
 from kinloom.errors import SupersededError, UsageError
 from kinloom.genes.fasta import read_fasta
 from kinloom.genes.settings import GeneSettings
-from kinloom.homology import rejections
-from kinloom.homology.seals import seal_folder
-from kinloom.steps import orthology
-from kinloom.steps.fence import Fence, number_this_run
-from kinloom.steps.genes import store_genes
-from kinloom.steps.publish import write_overview
-from kinloom.steps.targets import Targets
-from kinloom.upkeep import inspection
+from kinloom.pipeline.fence import Fence, number_this_run
+from kinloom.pipeline.jobs import orthogroups as orthology
+from kinloom.pipeline.jobs.genes import store_genes
+from kinloom.pipeline.jobs.overview import write_overview
+from kinloom.pipeline.targets import Targets
+from kinloom.project import DEFAULT_CONFIG, genome
+from kinloom.project.project import Project
+from kinloom.store import assemblies, inspection, rejections
+from kinloom.store.checksums import write_folder_checksums
 
 from support.in_process import from_proteins, overview_request, subset_request, work_out
 from support.programs import REPOSITORY, run
@@ -208,7 +207,7 @@ def test_results_are_stale_when_they_or_the_labels_are_rolled_back(here):
     assert stale() == (["all"], True)
 
 
-@pytest.mark.parametrize("held_up_in", ["Fence", "Subject", "_export", "renaming"])
+@pytest.mark.parametrize("held_up_in", ["Fence", "SubsetInputs", "_export", "renaming"])
 def test_a_job_left_from_a_killed_run_overwrites_nothing(here, monkeypatch, held_up_in):
     work_out(here)
     plan(here, subsets={"all": {"method": "rbh"}})
@@ -262,7 +261,7 @@ def test_a_rejection_ends_with_the_version_that_made_it(lab, monkeypatch):
     assert lab.planned_rules() == {"verdict"}
 
     monkeypatch.chdir(lab.folder)
-    for module in (rejections, inspection):
+    for module in (rejections, inspection, assemblies):
         monkeypatch.setattr(module, "REJECTED_BY", "another")
     targets = Targets(Project([DEFAULT_CONFIG]))
     assert (len(targets.to_assemble), len(targets.to_read)) == (1, 2)
@@ -271,7 +270,7 @@ def test_a_rejection_ends_with_the_version_that_made_it(lab, monkeypatch):
     shutil.rmtree(assembly)
     assembly.mkdir()
     (assembly / "rejected.txt").write_text("as the first release wrote it")
-    seal_folder(assembly)
+    write_folder_checksums(assembly)
 
     again = lab.snakemake(check=False).text
     assert "Assembling cut" in again and "genes of empty" in again and "cut: cut.fq" in again

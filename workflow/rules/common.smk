@@ -6,19 +6,18 @@ import os
 import shlex
 import sys
 
-from kinloom.assembly import RESULTS as ASSEMBLY_FILES
-from kinloom.collection import DEFAULT_CONFIG
-from kinloom.collection.project import Project, some
+from kinloom.assembly import ASSEMBLY_FILES
+from kinloom.project import DEFAULT_CONFIG
+from kinloom.project.project import Project, some
 from kinloom.errors import KinloomError
-from kinloom.homology.layout import assembly_work
-from kinloom.homology.runs import core_seconds
+from kinloom.pipeline.work import assembly_work
+from kinloom.store.runs import core_seconds
 from kinloom.kernels.place import KERNELS
-from kinloom.orthology.request import RESULT_FILES as ORTHOLOGY_FILES
 from kinloom.shipped import mpiexec
-from kinloom.steps.fence import number_this_run
-from kinloom.steps.results import GENE_FILES
-from kinloom.steps.snapshot import plan_files, save_plan, saved_plan
-from kinloom.steps.targets import Targets, one_of
+from kinloom.pipeline.fence import number_this_run
+from kinloom.pipeline.results import GENE_FILES, ORTHOLOGY_FILES
+from kinloom.pipeline.saved_plan import plan_files, save_plan, saved_plan
+from kinloom.pipeline.targets import Targets, one_of
 
 # More than any machine has; Snakemake lowers it to --cores.
 ALL_CORES = 1024
@@ -58,7 +57,7 @@ ENVIRONMENT = "../../envs/shell.yaml" if IS_BUILTIN else "../../envs/search-tool
 
 wildcard_constraints:
     genes=one_of(sorted(targets.to_read_alone)),
-    receipt=one_of(targets.to_search),
+    done_marker=one_of(targets.to_search),
 
 
 def step(name):
@@ -119,12 +118,12 @@ def collection_size(wildcards):
 
 
 def subset_size(wildcards):
-    return megabytes(map(project.layout.genes, targets.requests[wildcards.subset].genomes.values()))
+    return megabytes(map(project.store.genes, targets.requests[wildcards.subset].genomes.values()))
 
 
 def search_minutes(wildcards, attempt):
     """Capped at a day, as many clusters are; a job that runs out of time resumes when retried."""
-    new = megabytes(str(project.layout.genes(project.keys[name])) for name in project.new_genomes)
+    new = megabytes(str(project.store.genes(project.keys[name])) for name in project.new_genomes)
     # A megabyte of gene table holds about 1.5 million residues. Allow for only four cores.
     cost = 2 * new * collection_size(wildcards) * 1.5e6**2
     minutes = core_seconds(project.homology, project.collection.search, cost) / 60 / 4
@@ -145,5 +144,5 @@ def declared(paths):
 
 def stored_genome(wildcards):
     _, key, assembly, _ = targets.listing(wildcards.name)
-    layout = project.layout
-    return [str(layout.genes(key)), *([str(layout.assembly(assembly))] if assembly else [])]
+    store = project.store
+    return [str(store.genes(key)), *([str(store.assembly(assembly))] if assembly else [])]

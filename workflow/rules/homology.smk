@@ -27,11 +27,11 @@ rule search:
         after_checks,
         tables=targets.gene_tables,
     output:
-        f"{project.homology}/receipts/{{receipt}}.txt",
+        f"{targets.done_marker.parent}/{{done_marker}}.txt",
     log:
-        f"logs/search/{project.homology.name}-{{receipt}}.log",
+        f"logs/search/{project.homology.name}-{{done_marker}}.log",
     benchmark:
-        f"logs/search/{project.homology.name}-{{receipt}}.tsv"
+        f"logs/search/{project.homology.name}-{{done_marker}}.tsv"
     conda:
         ENVIRONMENT
     threads: ALL_CORES
@@ -40,10 +40,9 @@ rule search:
         runtime=search_minutes,
     params:
         step=mpi_step("search"),
-        settings=lambda wildcards: targets.search_json(),
-        options=targets.search_options(),
+        settings=lambda wildcards: targets.homology_json(),
         plan=lambda wildcards: project.describe_search(),
     message:
         "Searching for homologs\n{params.plan}"
     shell:
-        "{params.step} {params.options} {params.settings:q} {input.tables:q} 2>&1 | tee {log:q} >&2"
+        "{params.step} {params.settings:q} {input.tables:q} 2>&1 | tee {log:q} >&2"

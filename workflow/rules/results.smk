@@ -84,7 +84,7 @@ rule overview:
 rule verdict:
     input:
         rules.overview.output,
-        str(targets.receipt),
+        str(targets.done_marker),
         expand(rules.orthogroups.output, subset=sorted(targets.requests)),
         "results/report.html",
     output:

@@ -17,7 +17,7 @@ SHORTEST_GAP = 10
 # How far a contig's end is carried into a repeat that its walk could not cross.
 LONGEST_OVERHANG = 1000
 # A strand with less of the depth than this is on only some copies of where the walk began.
-LEAST_OVERHANG_DEPTH = 0.7
+MIN_OVERHANG_DEPTH = 0.7
 
 
 @dataclass
@@ -70,7 +70,7 @@ def _overhang(graph: Unitigs, walks: dict[int, Walk], end: int, avoided: list[in
     strands, length = [], 0
     for strand in walk.strands[: len(walk.strands) - (walk.outcome == ARRIVED)][: walk.sure]:
         length += graph.kmers[strand]
-        is_thin = graph.depths[strand] < LEAST_OVERHANG_DEPTH * graph.depths[end]
+        is_thin = graph.depths[strand] < MIN_OVERHANG_DEPTH * graph.depths[end]
         if length > LONGEST_OVERHANG or is_thin or strand in avoided:
             break
         strands.append(strand)

@@ -27,7 +27,7 @@ from kinloom.assembly.supermers import (
     BEFORE_SHIFT,
     FIRST_BASE,
     FOREIGN_EDGE,
-    MOST_VERTICES,
+    MAX_VERTICES,
     NO_EDGE,
     VERTICES_SHIFT,
 )
@@ -100,7 +100,7 @@ def _count(rows: np.ndarray, packed: np.ndarray, k: int, bits: int, table: Table
     for row in range(len(rows)):
         header = np.int64(rows[row, 0])
         place = np.uint64(row * 32 * rows.shape[1] + FIRST_BASE)
-        last = place + np.uint64((header >> VERTICES_SHIFT & MOST_VERTICES) - 1)
+        last = place + np.uint64((header >> VERTICES_SHIFT & MAX_VERTICES) - 1)
         forward, reverse = _first_hashes(packed, place, k - 1)
         previous, before = _base_at(packed, place - ONE), header >> BEFORE_SHIFT & 3
         while True:

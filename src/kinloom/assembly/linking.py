@@ -14,9 +14,9 @@ from kinloom.parallel.world import World
 
 FEWEST_PAIRS = 3
 PAIRS_PER_DISSENT = 5
-MOST_ROUNDS = 4
+MAX_ROUNDS = 4
 DOUBT_DEVIATIONS = 3
-LEAST_DOUBT = 20
+MIN_DOUBT = 20
 
 
 class Link(NamedTuple):
@@ -30,7 +30,7 @@ class Link(NamedTuple):
 
     @property
     def doubt(self) -> int:
-        return LEAST_DOUBT + round(DOUBT_DEVIATIONS * self.deviation / self.pairs**0.5)
+        return MIN_DOUBT + round(DOUBT_DEVIATIONS * self.deviation / self.pairs**0.5)
 
 
 class Place(NamedTuple):
@@ -131,7 +131,7 @@ def _next_chain(links: list[Link], places: dict[int, Place], k: int) -> Link | N
 def link_chains(layout: Layout, links: list[Link]) -> None:
     """Each round sees further than the last, as short chains have become parts of longer ones."""
     graph = layout.graph
-    for _ in range(MOST_ROUNDS):
+    for _ in range(MAX_ROUNDS):
         places = _places(layout)
         onward = _between_chains(links, places, graph.k)
         chosen = {end: _next_chain(options, places, graph.k) for end, options in onward.items()}

@@ -15,14 +15,14 @@ Item = TypeVar("Item")
 
 DEFAULT_MEMORY_MB = 2000
 MB_OUTSIDE_PASSES = 250  # Python, the kernels and the buffers
-MOST_PASSES = 128
+MAX_PASSES = 128
 
 
 def count_passes(job: Job, size: float) -> int:
     """Into how many parts the ranks must cut their work, if this one's takes `size` bytes."""
     budget = job.memory_mb or DEFAULT_MEMORY_MB
     room = max(budget - MB_OUTSIDE_PASSES, budget / 4) * 2**20
-    return job.world.comm.allreduce(min(MOST_PASSES, math.ceil(size / room) or 1), max)
+    return job.world.comm.allreduce(min(MAX_PASSES, math.ceil(size / room) or 1), max)
 
 
 class Shelf(Generic[Item]):

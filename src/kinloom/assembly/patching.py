@@ -21,7 +21,7 @@ from kinloom.kernels.jit import inline, kernel
 from kinloom.kernels.radix import bucket_order, offsets_of, ragged_indices
 from kinloom.parallel.exchange import Route
 
-LEAST_OVERLAP = 15
+MIN_OVERLAP = 15
 BUCKET_BASES = 7
 READS_THAT_COUNT = 3
 LEAD_TO_GO_ON = 1.15
@@ -31,7 +31,7 @@ CONTEXT_BASES = 300
 CUT_BASES = 8
 DOUBTS_ALLOWED = 2
 SEPARATOR = 4
-MOST_FLANKS = 4
+MAX_FLANKS = 4
 
 
 @inline
@@ -74,7 +74,7 @@ def _cross(
         place = latest[_bucket(walk, end)]
         while place:
             overlap = _overlap(pool, place, walk, end)
-            if overlap >= LEAST_OVERLAP:
+            if overlap >= MIN_OVERLAP:
                 for rank in range(READS_THAT_COUNT):
                     if overlap > longest[pool[place], rank]:
                         longest[pool[place], rank], overlap = overlap, longest[pool[place], rank]
@@ -150,7 +150,7 @@ def _catchments(layout: Layout, gaps: list[tuple[int, int, Gap]], reach: int) ->
     for number, (source, target, _) in enumerate(gaps):
         for flip, strand in enumerate((source, target ^ 1)):
             distance = 0  # from the end of the strand to the gap
-            for _ in range(MOST_FLANKS):
+            for _ in range(MAX_FLANKS):
                 start = lengths[strand] + distance
                 rows.append((strand, 2 * number + flip, start, distance))
                 if start > reach or strand ^ 1 not in layout.following:

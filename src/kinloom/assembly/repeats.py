@@ -9,7 +9,7 @@ from kinloom.assembly.unitigs import Unitigs
 from kinloom.assembly.walking import ARRIVED, SINGLE_COPY_DEPTH, UNDECIDED, Walk, Walker
 
 SHORTEST_ANCHOR_KMERS = 100
-MOST_DEMOTIONS = 3
+MAX_DEMOTIONS = 3
 LONGEST_LIKELY_REPEAT = 10_000
 REPEAT_DEPTH_RATIO = 1.6
 
@@ -65,14 +65,14 @@ def resolve(
 ) -> tuple[Layout, dict[int, Walk]]:
     """The layout, and each anchor's walk. `reach` is the longest fragment or read."""
     is_anchor = _first_anchors(graph, reach, copy_depth)
-    for round_number in range(MOST_DEMOTIONS + 1):
+    for round_number in range(MAX_DEMOTIONS + 1):
         walks = walker.walks(is_anchor, is_anchor)
         arrivals = _arrivals(walks)
         # A short anchor that proves to be a repeat would stop walks that could cross it.
         repeated = np.zeros(len(is_anchor), bool)
         repeated[[goal for goal, times in arrivals.items() if times > 1]] = True
         repeated = _either_strand(repeated) & (graph.lengths < reach)
-        if not repeated.any() or round_number == MOST_DEMOTIONS:
+        if not repeated.any() or round_number == MAX_DEMOTIONS:
             break
         is_anchor &= ~repeated
 

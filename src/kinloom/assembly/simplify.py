@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 BYTES_PER_EDGE = 550  # at the height of a round, beside the bases
 DEPTH_UNIT = 256
 TIE_BITS, NAME_BITS = 30, 22  # ties go to the longer edge, and then by name
-MOST_ROUNDS = 24
+MAX_ROUNDS = 24
 # The first rounds take only the weakest edges, whose removal lets true ones grow and stand out.
 FIRST_STRICTNESS = (0.5, 0.75)
 
@@ -43,7 +43,7 @@ BUBBLE_LENGTH_SLACK = 10
 
 # Repeats do not put this share of a microbe's genome into tangles, but a mix of variants does.
 MIXED_SHARE = 0.4
-MOST_COPIES = 4  # that a k-mer counts for in that share
+MAX_COPIES = 4  # that a k-mer counts for in that share
 MINOR_SHARE = 0.2
 VARIANT_STRETCH = 3  # how much longer than an error a variant may be
 
@@ -175,7 +175,7 @@ def _shelved(job: Job, slices: Iterable[Edges], passes: int) -> Shelf[Edges]:
 
 
 def _clean(job: Job, graph: Shelf[Edges], rules: Rules, removed: Counter[str]) -> Shelf[Edges]:
-    for number in range(MOST_ROUNDS):
+    for number in range(MAX_ROUNDS):
         strictness = FIRST_STRICTNESS[number] if number < len(FIRST_STRICTNESS) else 1
         kept, found = Shelf[Edges](job, graph.passes), Counter[str]()
         edges_left = bases_left = 0
@@ -196,7 +196,7 @@ def _clean(job: Job, graph: Shelf[Edges], rules: Rules, removed: Counter[str]) -
 
 def _tangled_share(job: Job, graph: Shelf[Edges], rules: Rules) -> float:
     """The share of the k-mers read that lie on short edges between two forks."""
-    sums, most = np.zeros(2, np.int64), MOST_COPIES * rules.genome_depth
+    sums, most = np.zeros(2, np.int64), MAX_COPIES * rules.genome_depth
     for edges, seen in look_around(job, graph, rules.k, rules.longest_error):
         tangled = (edges.lengths - rules.k < rules.longest_error) & ~seen.dead_end.any(axis=1)
         # A flood of low-complexity reads must not outweigh the genome.

@@ -24,7 +24,7 @@ from kinloom.progress import progress
 log = logging.getLogger(__name__)
 
 SUPERMER_BYTES_PER_GROUP = 1 << 21
-MOST_GROUPS_PER_RANK = 1024
+MAX_GROUPS_PER_RANK = 1024
 FORMAT_VERSION = 1
 
 Chunk = tuple[np.ndarray, np.ndarray]  # supermers in order of group, and each group's offset
@@ -57,7 +57,7 @@ def plan_passes(job: Job, choices: survey.Choices) -> list[Pass]:
     groups = max(4 * world.threads, math.ceil(size / count / SUPERMER_BYTES_PER_GROUP))
     bounds = [(number << supermers.BIN_BITS) // count for number in range(count + 1)]
     return [
-        Pass((bounds[number], bounds[number + 1]), world.size, min(groups, MOST_GROUPS_PER_RANK))
+        Pass((bounds[number], bounds[number + 1]), world.size, min(groups, MAX_GROUPS_PER_RANK))
         for number in range(count)
     ]
 

@@ -8,7 +8,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from kinloom.assembly import RESULTS, STAGES
+from kinloom.assembly import ASSEMBLY_FILES, STAGES
 from kinloom.assembly.job import Job
 from kinloom.assembly.settings import AssemblySettings
 from kinloom.errors import UsageError
@@ -25,7 +25,7 @@ def _make_empty(folder: Path) -> None:
 
 
 def run_job(job: Job) -> None:
-    """Fill the job's folder; the last stage's holds the RESULTS.
+    """Fill the job's folder; the last stage's holds the ASSEMBLY_FILES.
 
     A fault in the data raises DataError on every rank.
     """
@@ -71,11 +71,11 @@ def _make_work_folder(output: Path) -> Path:
 
 
 def _publish(work: Path, output: Path) -> None:
-    for name in RESULTS:
+    for name in ASSEMBLY_FILES:
         flush_to_disk(work / STAGES[-1] / name)
-    for name in RESULTS:
+    for name in ASSEMBLY_FILES:
         (work / STAGES[-1] / name).replace(output / name)
-    log.info("Wrote %s in %s", ", ".join(RESULTS), output)
+    log.info("Wrote %s in %s", ", ".join(ASSEMBLY_FILES), output)
 
 
 def assemble(
@@ -85,7 +85,7 @@ def assemble(
     world: World,
     memory_mb: int | None = None,
 ) -> None:
-    """Run every stage and leave the RESULTS in `output`, whose other files are not touched."""
+    """Run every stage and leave the ASSEMBLY_FILES in `output`. Its other files stay."""
     work = world.on_root(lambda: _make_work_folder(output))
     try:
         for stage in STAGES:

@@ -18,7 +18,7 @@ from kinloom.kernels.jit import inline, kernel
 
 BIN_BITS = 20
 VERTICES_SHIFT, BEFORE_SHIFT, AFTER_SHIFT, HEADER_BITS = 20, 26, 28, 30
-MOST_VERTICES = 63
+MAX_VERTICES = 63
 FIRST_BASE = 16  # the place of the first vertex, counting the whole row as bases
 NO_EDGE, OWN_EDGE, FOREIGN_EDGE = range(3)
 
@@ -26,7 +26,7 @@ TILE_BASES = 1 << 12
 
 
 def _capacity(k: int, words: int) -> int:
-    return min(MOST_VERTICES, 32 * words - FIRST_BASE - (k - 1))
+    return min(MAX_VERTICES, 32 * words - FIRST_BASE - (k - 1))
 
 
 def row_words(k: int) -> int:
@@ -46,7 +46,7 @@ def bins_of(rows: np.ndarray) -> np.ndarray:
 
 
 def vertices_of(rows: np.ndarray) -> np.ndarray:
-    return rows[:, 0].view(np.int64) >> VERTICES_SHIFT & MOST_VERTICES
+    return rows[:, 0].view(np.int64) >> VERTICES_SHIFT & MAX_VERTICES
 
 
 @inline

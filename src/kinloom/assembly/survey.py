@@ -30,7 +30,7 @@ WANTED_LOW_DEPTH = 12
 LARGEST_SHARE_OF_READ = 0.55
 META_K = 31
 THIN_DEPTH = 8  # below this, true k-mers that are seen only once are too many to lose
-LEAST_DEPTH = 4
+MIN_DEPTH = 4
 # The cut-off stays far below the depth, to keep low-copy plasmids; simplify does the rest.
 DEPTH_PER_CUT_OFF = 16
 DEPTH_PER_ERROR = 100
@@ -204,10 +204,10 @@ class Survey:
             return settings.min_count, "as given"
         if settings.meta:
             return 1, "a metagenome's rare members have k-mers that are read only once"
-        if self.spectra[k].any() and self.peak().depth < LEAST_DEPTH:
+        if self.spectra[k].any() and self.peak().depth < MIN_DEPTH:
             reject(
                 "There is too little depth to assemble a genome: most of it is read fewer than "
-                f"{LEAST_DEPTH} times. Check that these are all the reads. If they are of a "
+                f"{MIN_DEPTH} times. Check that these are all the reads. If they are of a "
                 "community, set meta; to assemble what there is, set min_count to 1."
             )
         peak = self.peak(k)

@@ -26,7 +26,7 @@ ARRIVED, DEAD_END, UNDECIDED, FORKED = range(4)
 READS, PAIRS_ACROSS_FORK, ALL_PAIRS = range(3)
 KINDS = 3
 
-MOST_STEPS = 400
+MAX_STEPS = 400
 SINGLE_COPY_DEPTH = 1.5
 VOTES_IF_SINGLE_COPY = 2
 VOTES_PER_COPY = 6
@@ -165,7 +165,7 @@ def _walk_all(
         walk, strand, size = walks[index], seeds[index], 0
         one_copy = min(depths[strand], copy_depth)
         outcome, starts[0], sure = UNDECIDED, 0, 1
-        while size < MOST_STEPS:
+        while size < MAX_STEPS:
             walk[size] = strand
             starts[size + 1] = starts[size] + kmers[strand]
             ratio = depths[strand] / one_copy
@@ -235,7 +235,7 @@ class Walker:
         )
 
     def _walk(self, seeds: np.ndarray, is_goal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        room = MOST_STEPS + 1
+        room = MAX_STEPS + 1
         scratch = np.empty(room, np.int64), np.empty(room), np.empty((4, KINDS, room), np.int64)
         walks, endings = np.empty((len(seeds), room), np.int64), np.empty((len(seeds), 3), np.int64)
         _walk_all(self.terrain, self.ballots, is_goal, seeds, scratch, walks, endings)

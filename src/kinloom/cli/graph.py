@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated, BinaryIO, Literal
 import typer
 
 from kinloom.cli.options import ConfigFiles, Ranks, Threads, check_outputs
-from kinloom.collection import DEFAULT_CONFIG
 from kinloom.errors import UsageError
 from kinloom.files import atomic, write_json
+from kinloom.project import DEFAULT_CONFIG
 
 if TYPE_CHECKING:
     from kinloom.homology.network import Network
@@ -48,9 +48,9 @@ def _opened(output: Path | None) -> Iterator[BinaryIO]:
 def _network(
     files: list[Path] | None, subset: str, evalue: float | None, identity: float, coverage: float
 ) -> "Network":
-    from kinloom.collection.project import Project
-    from kinloom.homology.manifest import Manifest
     from kinloom.homology.network import Network, Thresholds
+    from kinloom.project.project import Project
+    from kinloom.store.manifest import Manifest
 
     project = Project(files or [DEFAULT_CONFIG])
     genomes, stored = project.collection.subset(subset).genomes, project.collection.search.evalue
@@ -58,7 +58,7 @@ def _network(
         raise UsageError(f"the store holds hits up to an E-value of {stored}; give that or less.")
     keys = project.searched_keys(genomes)
     thresholds = Thresholds(stored if evalue is None else evalue, identity, coverage)
-    return Network(project.layout, Manifest.load(project.homology), keys, thresholds)
+    return Network(project.store, Manifest.load(project.homology), keys, thresholds)
 
 
 @app.command()

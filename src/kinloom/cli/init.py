@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kinloom.collection.problems import visible
 from kinloom.errors import DataError
+from kinloom.project.problems import visible
 
 if TYPE_CHECKING:
-    from kinloom.collection.intake.forms import Form, LeftOut
-    from kinloom.collection.intake.sorting import Sorted
+    from kinloom.project.init.forms import Form, LeftOut
+    from kinloom.project.init.sorting import Sorted
 
-MOST_SHOWN = 30
+MAX_SHOWN = 30
 
 
 def _counted(count: int, unit: str) -> str:
@@ -27,10 +27,10 @@ def _shown(path: Path) -> str:
 
 def _section(heading: str, lines: list[str], in_full: bool) -> None:
     print(heading)
-    for line in lines if in_full else lines[:MOST_SHOWN]:
+    for line in lines if in_full else lines[:MAX_SHOWN]:
         print(f"  {visible(line)}")
-    if not in_full and len(lines) > MOST_SHOWN:
-        print(f"  and {len(lines) - MOST_SHOWN:,} more; --verbose lists all")
+    if not in_full and len(lines) > MAX_SHOWN:
+        print(f"  and {len(lines) - MAX_SHOWN:,} more; --verbose lists all")
 
 
 def _genome_lines(new: "dict[str, Form]") -> Iterator[str]:
@@ -47,8 +47,8 @@ def _genome_lines(new: "dict[str, Form]") -> Iterator[str]:
 
 def _left_out_lines(left_out: "LeftOut", verbose: bool) -> list[str]:
     """What may be a loss comes first; checksums and notes take one line together."""
-    from kinloom.collection.intake.kinds import NOT_DATA
-    from kinloom.collection.project import some
+    from kinloom.project.init.kinds import NOT_DATA
+    from kinloom.project.project import some
 
     others = [] if verbose else [path for path, why in left_out.items() if why == NOT_DATA]
     listed = sorted(
@@ -60,7 +60,7 @@ def _left_out_lines(left_out: "LeftOut", verbose: bool) -> list[str]:
 
 
 def _report(found: "Sorted", heading: str, verbose: bool) -> None:
-    from kinloom.collection.project import some
+    from kinloom.project.project import some
 
     if found.new:
         _section(heading, list(_genome_lines(found.new)), verbose)
@@ -96,10 +96,10 @@ def init(
     ] = False,
 ) -> None:
     """Start a project from your files, or add them to one."""
-    from kinloom.collection.intake.finding import find_files
-    from kinloom.collection.intake.fingerprints import MEMORY
-    from kinloom.collection.intake.folder import SLURM_PROFILE, ProjectFolder
-    from kinloom.collection.intake.sorting import sort_files
+    from kinloom.project.init.finding import find_files
+    from kinloom.project.init.fingerprints import MEMORY
+    from kinloom.project.init.folder import SLURM_PROFILE, ProjectFolder
+    from kinloom.project.init.sorting import sort_files
 
     project = ProjectFolder(directory)
     found = sort_files(find_files(files or []), project, None if dry_run else directory / MEMORY)

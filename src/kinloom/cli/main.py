@@ -12,20 +12,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from kinloom import __version__
-from kinloom.cli import (
-    assemble,
-    doctor,
-    graph,
-    hits,
-    init,
-    orthology,
-    plan,
-    prune,
-    run,
-    search,
-    step,
-    verify,
-)
+from kinloom.cli import assemble, graph, init, orthology, search, step, store, workflow
 from kinloom.errors import KinloomError
 
 app = typer.Typer(
@@ -53,15 +40,15 @@ def kinloom(
 
 
 app.command()(init.init)
-app.command(context_settings=run.PASS_ON)(run.run)
-for command in (plan.plan, hits.hits, assemble.assemble, search.search, doctor.doctor):
+app.command(context_settings=workflow.PASS_ON)(workflow.run)
+for command in (
+    *(workflow.plan, search.hits, assemble.assemble, search.search, workflow.doctor),
+    *(store.verify, store.prune),
+    *(orthology.group, orthology.compare, orthology.orthologues, orthology.alignments),
+):
     app.command()(command)
-app.command()(verify.verify)
-app.command()(prune.prune)
-for question in (orthology.group, orthology.compare, orthology.orthologues, orthology.alignments):
-    app.command()(question)
 app.add_typer(graph.app, name="graph")
-app.add_typer(step.app, name="step", hidden=True)
+app.command(hidden=True)(step.step)
 
 
 class _WithoutExtras:

@@ -7,24 +7,24 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from kinloom.cli.options import ConfigFiles
-from kinloom.collection import DEFAULT_CONFIG
 from kinloom.errors import UsageError
 from kinloom.parallel.cores import usable_cores
+from kinloom.project import DEFAULT_CONFIG
 from kinloom.tables import write_table
 
 if TYPE_CHECKING:
-    from kinloom.collection.project import Project
     from kinloom.orthology.groups import Orthogroups
+    from kinloom.project.project import Project
 
 Subset = Annotated[str, typer.Option(help="Use this subset's groups.")]
 
 
 def _open(files: list[Path] | None, subset: str) -> "tuple[Project, Orthogroups]":
-    from kinloom.collection.project import Project
     from kinloom.orthology.groups import Orthogroups
+    from kinloom.project.project import Project
 
     project = Project(files or [DEFAULT_CONFIG])
-    return project, Orthogroups.open(project.layout, project.searched_request(subset))
+    return project, Orthogroups.open(project.store, project.searched_request(subset))
 
 
 def group(

@@ -1,12 +1,14 @@
-"""`kinloom search`."""
+"""`kinloom search` and `hits`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from kinloom.cli.options import Balance, BlockResidues, Ranks, Threads, check_outputs
+from kinloom.cli.options import Balance, BlockResidues, ConfigFiles, Ranks, Threads, check_outputs
 from kinloom.files import write_json
+from kinloom.project import DEFAULT_CONFIG
 from kinloom.search.settings import EngineName, SearchSettings, Sensitivity
 
 
@@ -52,3 +54,17 @@ def search(
     )
     if stats and world.is_root:
         write_json(stats, record.as_json())
+
+
+def hits(
+    query: Annotated[str, typer.Argument(metavar="A", help="The genome whose genes are queries.")],
+    target: Annotated[str, typer.Argument(metavar="B", help="The genome whose genes are targets.")],
+    configfile: ConfigFiles = None,
+) -> None:
+    """Print A's genes against B's as BLAST -outfmt 6, from the store."""
+    from kinloom.project.project import Project
+    from kinloom.search.tabular import TabularFormat
+
+    pair = Project(configfile or [DEFAULT_CONFIG]).pair_hits(query, target)
+    sys.stdout.buffer.writelines(TabularFormat(pair.query_ids, pair.target_ids).chunks(pair.hits))
+    sys.stdout.buffer.flush()

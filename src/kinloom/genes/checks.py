@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from kinloom.genes.model import Contig, Gene
+from kinloom.genes.table import Suspicion
 
 # Conserved motifs of proteins that a bacterium has once. Two of each suggest two genomes.
 _SINGLE_COPY_MOTIFS = {
@@ -56,32 +57,37 @@ def genome_figures(contigs: dict[str, Contig], genes: list[Gene]) -> dict[str, A
 
 def genome_warnings(
     contigs: dict[str, Contig], genes: list[Gene], summary: dict[str, Any]
-) -> Iterator[str]:
+) -> Iterator[str | Suspicion]:
     # Isoforms kept on request are no sign of anything.
     proteins = list({gene.locus or at: gene.protein for at, gene in enumerate(genes)}.values())
     repeated = sum(count for count in Counter(proteins).values() if count > 1)
     duplicated = len(proteins) >= 20 and repeated > _DUPLICATED_SHARE * len(proteins)
     if duplicated:
-        yield (
-            f"Likely duplicated: {repeated / len(proteins):.0%} of the genes have an identical "
-            "copy. Check for contigs given twice, or for two strains or haplotypes."
+        yield Suspicion(
+            "duplicated",
+            f"{repeated / len(proteins):.0%} of the genes have an identical "
+            "copy. Check for contigs given twice, or for two strains or haplotypes.",
         )
     found, doubled = _single_copy_markers(set(proteins))
     if len(doubled) >= max(3, found / 2):
-        yield (
-            f"Likely contaminated: {len(doubled)} of {found} proteins that a bacterium has once "
-            f"are here in several versions ({', '.join(doubled)}). Check for a mixed culture."
+        yield Suspicion(
+            "contaminated",
+            f"{len(doubled)} of {found} proteins that a bacterium has once "
+            f"are here in several versions ({', '.join(doubled)}). Check for a mixed culture.",
         )
     if (summary["length"] or 0) >= _GENOME_BASES:
         yield from _sequence_warnings(contigs, summary)
 
 
-def _sequence_warnings(contigs: dict[str, Contig], summary: dict[str, Any]) -> Iterator[str]:
+def _sequence_warnings(
+    contigs: dict[str, Contig], summary: dict[str, Any]
+) -> Iterator[str | Suspicion]:
     many = summary["contig_count"] > _MANY_CONTIGS and summary["n50"] < 10 * _SHORT_N50
     if many or summary["n50"] < _SHORT_N50:
-        yield (
-            f"Likely fragmented: {summary['contig_count']:,} contigs with an N50 of "
-            f"{summary['n50']:,} bases. Genes that are cut or lost will shrink the core genome."
+        yield Suspicion(
+            "fragmented",
+            f"{summary['contig_count']:,} contigs with an N50 of "
+            f"{summary['n50']:,} bases. Genes that are cut or lost will shrink the core genome.",
         )
     counts = [_gc_and_known(contig) for contig in contigs.values()]
     judged = [(gc / known, known) for gc, known in counts if known >= _GC_CONTIG_BASES]
@@ -89,9 +95,10 @@ def _sequence_warnings(contigs: dict[str, Contig], summary: dict[str, Any]) -> I
         usual = _weighted_median(judged)
         foreign = sum(known for gc, known in judged if abs(gc - usual) > _GC_DISTANCE)
         if foreign > _FOREIGN_SHARE * summary["length"]:
-            yield (
-                f"Likely contaminated: {foreign / summary['length']:.0%} of the sequence is in "
-                f"contigs whose GC is far from the usual {usual:.0%}. Check where they come from."
+            yield Suspicion(
+                "contaminated",
+                f"{foreign / summary['length']:.0%} of the sequence is in "
+                f"contigs whose GC is far from the usual {usual:.0%}. Check where they come from.",
             )
     unknown = sum((contig.bases or b"").count(b"N") for contig in contigs.values())
     if unknown > _UNKNOWN_SHARE * summary["length"]:

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from kinloom.errors import DataError
 from kinloom.genes.codons import translate
 from kinloom.genes.model import some_of
+from kinloom.genes.table import Suspicion
 
 # Each is the consensus of a family's best-conserved stretch, in proteomes of NCBI's COG database
 # and two more eukaryotes. Actin, ubiquitin and small GTPases are missing: Asgard archaea have them.
@@ -100,7 +101,7 @@ _DIGITS = bytes(_LETTERS.find(chr(letter)) % 5 for letter in range(256))
 _GAP = b"N" * 3 * PEPTIDE_RESIDUES
 
 
-def check_for_eukaryote(path: Path, contigs: list[bytes], meta: bool) -> Iterator[str]:
+def check_for_eukaryote(path: Path, contigs: list[bytes], meta: bool) -> Iterator[Suspicion]:
     """Refuse a eukaryote. Yield a warning if there is one among prokaryotes."""
     share = min(1, SAMPLE_BASES / sum(map(len, contigs)))
     survey = Survey(contigs, share)
@@ -114,9 +115,10 @@ def check_for_eukaryote(path: Path, contigs: list[bytes], meta: bool) -> Iterato
             "and finds no introns. Give this genome as `annotation` or `proteins`; if it is a "
             "prokaryote's sample, remove the host's contigs."
         )
-    yield (
-        f"Likely contaminated with a eukaryote's DNA, as {evidence}. Genes called on that DNA are "
-        "unreliable; remove its contigs."
+    yield Suspicion(
+        "contaminated",
+        f"some DNA is a eukaryote's, as {evidence}. Genes called on it are "
+        "unreliable; remove its contigs.",
     )
 
 

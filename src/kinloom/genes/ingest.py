@@ -17,7 +17,7 @@ from kinloom.genes.model import Contig, Draft, Gene, span
 from kinloom.genes.proteome import read_proteome
 from kinloom.genes.selection import choose_isoforms, unique_ids
 from kinloom.genes.settings import GeneSettings
-from kinloom.genes.table import GENE_SCHEMA, Genes
+from kinloom.genes.table import GENE_SCHEMA, Genes, Suspicion
 from kinloom.genes.text import excerpt, format_of, open_text
 
 
@@ -143,7 +143,9 @@ def _summary(source: str, draft: Draft, kept: list[Gene]) -> dict[str, Any]:
         "protein_digest": protein_digest(kept),
         **genome_figures(draft.contigs, kept),
     }
-    summary["warnings"] = [*draft.warnings, *genome_warnings(draft.contigs, kept, summary)]
+    warnings = [*draft.warnings, *genome_warnings(draft.contigs, kept, summary)]
+    summary["warnings"] = list(map(str, warnings))
+    summary["suspicions"] = [list(each) for each in warnings if isinstance(each, Suspicion)]
     return summary
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from kinloom.genes.fasta import Fasta
+from kinloom.genes.table import Suspicion
 
 _SAYS_CIRCULAR = re.compile(r"\b(?:circular=(?:true|yes|y)|topology=circular)\b", re.I)
 
@@ -58,7 +59,7 @@ class Draft:
     genes: list[Gene] = field(default_factory=list)
     contigs: dict[str, Contig] = field(default_factory=dict)
     renamed_contigs: dict[str, str] = field(default_factory=dict)  # new name -> name as given
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[str | Suspicion] = field(default_factory=list)
 
     def add_contigs(self, names: Sequence[str], contigs: Sequence[Contig]) -> list[str]:
         unique = made_unique(names)

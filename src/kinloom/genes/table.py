@@ -1,7 +1,7 @@
 """A genome's genes as they are stored."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -32,6 +32,16 @@ GENE_SCHEMA = pa.schema(
 )
 
 
+class Suspicion(NamedTuple):
+    """A warning that the genome may not be one whole, clean genome."""
+
+    kind: str  # duplicated, contaminated, fragmented or mixed
+    text: str
+
+    def __str__(self) -> str:
+        return f"Likely {self.kind}: {self.text}"
+
+
 @dataclass
 class Genes:
     """`table` has GENE_SCHEMA and a row per gene, in file order. `summary` is plain JSON:
@@ -47,6 +57,7 @@ class Genes:
     protein_digest     of the kept proteins, whatever their IDs and order
     contigs            [{name, length, circular}]
     warnings           [sentence]
+    suspicions         [[kind, text]], for those warnings that are a Suspicion
 
     What protein input cannot tell is None, and its `contigs` is empty.
     """

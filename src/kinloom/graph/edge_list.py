@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 BLOCK_BYTES = BUFFER_BYTES // 2
 HEAD_BYTES = 1 << 16
 LONGEST_LINE = 1 << 20
-MOST_VERTICES = 2**31 - 2
+MAX_VERTICES = 2**31 - 2
 
 Block = tuple[int, bytes]  # whole lines, and the number of the first
 
@@ -234,7 +234,7 @@ def read_edges(world: World, path: Path, header: bool | None = None) -> EdgeList
             raise no_edges(path)
     names = Names(world, seen)
     with world.failing_together():
-        if names.count > MOST_VERTICES:
-            raise DataError(f"{path} is over the limit of {MOST_VERTICES:,} vertices.")
+        if names.count > MAX_VERTICES:
+            raise DataError(f"{path} is over the limit of {MAX_VERTICES:,} vertices.")
     log.info("%s: %s edges, %s vertices", path, f"{total:,}", f"{names.count:,}")
     return EdgeList(names, ends, len(seen), total)

@@ -1,1 +1,1 @@
-"""The store of distinct proteins and the alignments between them."""
+"""Bringing the stored hits up to date, reading them, and querying the graph that they form."""

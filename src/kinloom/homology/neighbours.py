@@ -39,14 +39,16 @@ class Neighbourhood:
 
     @classmethod
     def around(cls, network: Network, start: int, hops: int) -> "Neighbourhood":
-        unseen = np.ones(len(network.sequence), bool)
+        unseen = np.ones(len(network.reader.protein_of_gene), bool)
         frontier = np.array([start])
         levels: list[Hits] = []
         while len(frontier) and len(levels) < hops:
             unseen[frontier] = False
             # Genes with the same protein have the same hits, so the first speaks for all.
             frontier = np.sort(frontier)
-            speakers = frontier[np.unique(network.sequence[frontier], return_index=True)[1]]
+            speakers = frontier[
+                np.unique(network.reader.protein_of_gene[frontier], return_index=True)[1]
+            ]
             hits = network.gene_hits(speakers, np.flatnonzero(unseen))
             levels.append(_best(hits, hits["target"]))
             frontier = levels[-1]["target"]

@@ -1,21 +1,18 @@
 """The genes of some genomes, and the stored hits that link them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from kinloom.errors import UsageError
-from kinloom.homology.catalogue import Catalogue
-from kinloom.homology.genomes import load_genes
-from kinloom.homology.layout import Layout
-from kinloom.homology.manifest import Manifest
-from kinloom.homology.pairs import evalue_scale
-from kinloom.homology.segments import Segment, Segments
+from kinloom.homology.hits import HitReader
 from kinloom.search.engine import Hits
-from kinloom.search.hits import Copies, concatenate, take
+from kinloom.search.hits import take
+from kinloom.store.genomes import load_genes
+from kinloom.store.layout import Store
+from kinloom.store.manifest import Manifest
 
 
 @dataclass(frozen=True)
@@ -29,26 +26,15 @@ class Network:
     """Genes are numbered through the genomes in order of name, so history plays no part."""
 
     def __init__(
-        self, layout: Layout, manifest: Manifest, keys: Mapping[str, str], thresholds: Thresholds
+        self, store: Store, manifest: Manifest, keys: Mapping[str, str], thresholds: Thresholds
     ) -> None:
-        self._layout, self.manifest, self._thresholds = layout, manifest, thresholds
-        self._names, self._keys = sorted(keys), keys
-        tables = Catalogue(manifest).searched_genomes([keys[name] for name in self._names])
-        sizes = list(map(len, tables))
-        genes = pa.concat_tables(tables)
-        self._ids, self._starts = genes["gene_id"], np.cumsum([0, *sizes])
-        self._genome = np.repeat(np.arange(len(tables)), sizes)
-        self.sequence = genes["sequence"].to_numpy()
-        self._scale = np.repeat(list(map(evalue_scale, tables)), sizes)
-        self._length = np.zeros(manifest.protein_count, np.int32)
-        self._length[self.sequence] = genes["length"].to_numpy()
-        # A hit links two proteins if it passes for the smallest genome that has its target.
-        self._least_scale = np.full(manifest.protein_count, np.inf)
-        np.minimum.at(self._least_scale, self.sequence, self._scale)
+        self._store, self._names, self._keys = store, sorted(keys), keys
+        self.thresholds = thresholds
+        self.reader = HitReader(manifest, [keys[name] for name in self._names], with_ids=True)
 
     def find(self, gene_id: str, genome: str | None) -> int:
-        matches = np.flatnonzero(pc.equal(self._ids, gene_id).to_numpy())
-        by_genome = {self._names[self._genome[gene]]: int(gene) for gene in matches}
+        matches = np.flatnonzero(pc.equal(self.reader.gene_ids, gene_id).to_numpy())
+        by_genome = {self._names[self.reader.genome_of(gene)]: int(gene) for gene in matches}
         names = [name for name in by_genome if genome in (None, name)]
         if not names:
             raise UsageError(
@@ -63,44 +49,35 @@ class Network:
 
     def describe(self, genes: np.ndarray) -> list[tuple[str, str, str]]:
         """The genome, ID and product of each."""
-        genomes = self._genome[genes]
+        genomes = self.reader.genome_of(genes)
         products = {
-            genome: load_genes(self._layout.genes(self._keys[self._names[genome]]), ["product"])
+            genome: load_genes(self._store.genes(self._keys[self._names[genome]]), ["product"])
             .table["product"]
             .to_pylist()
             for genome in np.unique(genomes).tolist()
         }
-        places = (genes - self._starts[genomes]).tolist()
-        rows = zip(genomes.tolist(), self._ids.take(genes).to_pylist(), places, strict=True)
+        places = (genes - self.reader.starts[genomes]).tolist()
+        rows = zip(
+            genomes.tolist(), self.reader.gene_ids.take(genes).to_pylist(), places, strict=True
+        )
         return [(self._names[g], gene_id, products[g][place] or "") for g, gene_id, place in rows]
 
-    def _coverage(self, hits: Hits) -> np.ndarray:
-        """Of hits between proteins: the percentage aligned of the one less covered."""
+    def _coverage(self, hits: Hits, lengths: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """The percentage aligned of whichever protein is less covered."""
         spans = (
-            100 * (hits[f"{side}_end"] - hits[f"{side}_start"] + 1) / self._length[hits[side]]
+            100 * (hits[f"{side}_end"] - hits[f"{side}_start"] + 1) / lengths(hits[side])
             for side in ("query", "target")
         )
         return np.minimum(*spans)
 
-    def protein_hits(self, segments: list[Segment], queries: np.ndarray) -> Iterator[Hits]:
-        """Per segment, the passing hits of these genes' proteins, with a `coverage` column."""
-        flags = np.bincount(self.sequence[queries], minlength=len(self._length)) > 0
-        files, limits = Segments(self.manifest.homology), self._thresholds
-        for segment in segments:
-            hits = files.read_hits(segment, flags, self._length > 0)
-            hits["coverage"] = self._coverage(hits)
-            passing = hits["evalue"] * self._least_scale[hits["target"]] <= limits.evalue
-            passing &= hits["identity"] >= np.float32(limits.identity)
-            yield take(hits, passing & (hits["coverage"] >= limits.coverage))
+    def passing(self, hits: Hits) -> Hits:
+        """Of hits between proteins, those with enough identity and coverage."""
+        is_covered = self._coverage(hits, self.reader.lengths.take) >= self.thresholds.coverage
+        return take(hits, is_covered & (hits["identity"] >= np.float32(self.thresholds.identity)))
 
     def gene_hits(self, queries: np.ndarray, targets: np.ndarray) -> Hits:
-        """The passing hits between these genes, with E-values for the target's genome."""
-        nothing = concatenate([]) | {"coverage": np.empty(0)}
-        parts = [nothing, *self.protein_hits(self.manifest.hits, queries)]
-        hits = {name: np.concatenate([part[name] for part in parts]) for name in nothing}
-        hits = take(hits, np.isin(hits["target"], self.sequence[targets]))
-        for column, genes in (("query", queries), ("target", targets)):
-            hits = Copies(self.sequence[genes]).expand(hits, column)
-            hits[column] = genes[hits[column]]
-        hits["evalue"] *= self._scale[hits["target"]]
-        return take(hits, hits["evalue"] <= self._thresholds.evalue)
+        """The passing hits between these genes, with a `coverage` column."""
+        reader = self.reader
+        hits = reader.between_genes(queries, targets, self.thresholds.evalue, self.passing)
+        coverage = self._coverage(hits, lambda genes: reader.lengths[reader.protein_of_gene[genes]])
+        return hits | {"coverage": coverage}

@@ -4,14 +4,7 @@ import logging
 from dataclasses import asdict
 
 from kinloom.errors import StoreError
-from kinloom.homology.genomes import claimed_content, load_genes
-from kinloom.homology.layout import Layout, Receipts
-from kinloom.homology.mending import mended, missing_files
-from kinloom.homology.pairs import DATABASE_SIZE
-from kinloom.homology.runs import save_run
-from kinloom.homology.segments import Segments, encode_hits
-from kinloom.homology.version import confirm_version
-from kinloom.homology.writer import Writer
+from kinloom.homology.hits import DATABASE_SIZE
 from kinloom.parallel.farm import Balance
 from kinloom.parallel.record import Record
 from kinloom.parallel.world import World
@@ -19,6 +12,13 @@ from kinloom.search.blocks import Block, plan_blocks
 from kinloom.search.driver import search_blocks
 from kinloom.search.engine import Cutoff, Engine
 from kinloom.search.settings import SearchSettings
+from kinloom.store.genomes import claimed_content, load_genes
+from kinloom.store.layout import Store
+from kinloom.store.ledger import DoneMarkers
+from kinloom.store.repair import repaired
+from kinloom.store.runs import save_run
+from kinloom.store.segments import Segments, encode_hits
+from kinloom.store.writer import Writer, confirm_version
 
 log = logging.getLogger(__name__)
 
@@ -26,17 +26,17 @@ log = logging.getLogger(__name__)
 class _Update:
     """Rank 0's part. No other rank touches the store."""
 
-    def __init__(self, layout: Layout, settings: SearchSettings, keys: list[str]) -> None:
-        self.homology, self.keys = layout.homology(settings), keys
+    def __init__(self, store: Store, settings: SearchSettings, keys: list[str]) -> None:
+        self.homology, self.keys = store.homology(settings), keys
         version = confirm_version(self.homology, settings)
-        layout.create()
+        store.open_for_writing()
         self.writer = Writer.take_over(self.homology)
         manifest = self.writer.manifest
         manifest.tool_version, manifest.settings = version, asdict(settings)
-        self.catalogue = mended(manifest, layout, self._lost_files())
+        self.catalogue = repaired(manifest, store, self._lost_files())
         for key in sorted(keys):
             # A table that was deleted and made again may differ, as after a Pyrodigal upgrade.
-            path = layout.genes(key)
+            path = store.genes(key)
             if key not in manifest.contents or manifest.contents[key] != claimed_content(path):
                 genes = load_genes(path, ["gene_id", "protein"])
                 manifest.contents[key] = genes.summary["content"]
@@ -48,11 +48,11 @@ class _Update:
         """Checks all that this job will read. Of large hit segments, it needs only the names."""
         manifest, files = self.writer.manifest, Segments(self.homology)
         read = (*manifest.proteins, *manifest.genomes.values(), *self.writer.small_segments())
-        lost = missing_files(manifest) | {each.file for each in read if files.fault(each)}
+        lost = manifest.missing_files() | {each.file for each in read if files.fault(each)}
         for file in sorted(lost):
             log.warning("%s is damaged or missing; what it held is made again", files.folder / file)
         if lost:
-            Receipts(self.homology).void()
+            DoneMarkers(self.homology).remove()
         return lost
 
     def plan(self, engine: Engine, block_residues: int | None) -> list[Block]:
@@ -76,19 +76,19 @@ class _Update:
             totals = {"cost": cost, "core_seconds": busy * threads_per_worker}
             save_run(self.homology, record.as_json() | totals)
         self.writer.finish(self.wanted)
-        Receipts(self.homology).write(self.keys)
+        DoneMarkers(self.homology).write(self.keys)
 
 
 def update_store(
     world: World,
-    layout: Layout,
+    store: Store,
     settings: SearchSettings,
     keys: list[str],
     *,
     balance: Balance = "dynamic",
     block_residues: int | None = None,
 ) -> None:
-    """Search all pairs of these genomes, committing block by block, and write their receipt."""
+    """Search all pairs of these genomes, committing block by block, and write their done marker."""
     engine = settings.make_engine()
     blocks: list[Block] = []
     with world.failing_together():
@@ -101,7 +101,7 @@ def update_store(
                 "never mixed. Give every node the same one."
             )
         if world.is_root:
-            update = _Update(layout, settings, keys)
+            update = _Update(store, settings, keys)
             blocks = update.plan(engine, block_residues)
     record = search_blocks(
         world,

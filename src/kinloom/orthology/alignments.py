@@ -12,7 +12,7 @@ from kinloom.errors import UsageError
 from kinloom.files import atomic
 from kinloom.orthology.groups import Orthogroups
 
-LEAST_GENOMES = 2
+MIN_GENOMES = 2
 _PLAIN = bytes.maketrans(b"UOJ", b"CKL")  # to residues that FAMSA and tree programs know
 
 
@@ -48,7 +48,7 @@ def _single_copies(groups: Orthogroups, occupancy: float) -> np.ndarray:
     entry_of_gene = np.repeat(np.arange(len(groups.copies)), groups.copies)
     genes = np.argsort(groups.group_of_gene, kind="stable")[groups.copies[entry_of_gene] == 1]
     counts = np.bincount(groups.group_of_gene[genes], minlength=len(groups.labels))
-    enough = (100 * counts >= occupancy * len(groups.names)) & (counts >= LEAST_GENOMES)
+    enough = (100 * counts >= occupancy * len(groups.names)) & (counts >= MIN_GENOMES)
     if not enough.any():
         raise UsageError(
             f"no group of `{groups.subject.request.subset}` has exactly one gene in {occupancy:g}% "

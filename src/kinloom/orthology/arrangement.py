@@ -4,7 +4,6 @@ The methods break their ties by this order. It comes from hashes of the proteins
 places, so only genes that no sequence or place tells apart fall back on their IDs.
 """
 
-import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -13,10 +12,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kinloom.homology.genomes import load_genes
 from kinloom.kernels.hashing import mix
 from kinloom.orthology.genes import as_numbers
 from kinloom.orthology.loci import Positions
+from kinloom.store.genomes import load_genes
+from kinloom.store.labels import digest_of
 
 _COLUMNS = ["contig", "start", "end", "strand", "isoform_of"]
 
@@ -41,10 +41,6 @@ class _Genome(NamedTuple):
 def hashed(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """A hash of each hash in `first` with its number in `second`."""
     return mix.py_func(first ^ mix.py_func(second.astype(np.uint64)))  # type: ignore[attr-defined]
-
-
-def digest_of(hashes: np.ndarray) -> str:
-    return hashlib.sha256(hashes.astype("<u8").tobytes()).hexdigest()[:24]
 
 
 def _sums(hashes: np.ndarray, owners: np.ndarray) -> np.ndarray:

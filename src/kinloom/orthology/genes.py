@@ -6,13 +6,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kinloom.homology.genomes import load_genes
-from kinloom.homology.layout import Layout
+from kinloom.store.genomes import load_genes
+from kinloom.store.layout import Store
 
 
-def read_columns(layout: Layout, keys: Iterable[str], columns: list[str]) -> pa.Table:
+def read_columns(store: Store, keys: Iterable[str], columns: list[str]) -> pa.Table:
     """The genes of these genomes in a row, with the genome's place among them as `genome`."""
-    tables = (load_genes(layout.genes(key), columns).table for key in keys)
+    tables = (load_genes(store.genes(key), columns).table for key in keys)
     return pa.concat_tables(
         table.append_column("genome", pa.array(np.full(len(table), number, np.int32)))
         for number, table in enumerate(tables)

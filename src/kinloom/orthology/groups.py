@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 
 from kinloom.errors import DataError, UsageError, suggest
-from kinloom.homology.layout import Layout
 from kinloom.kernels.radix import offsets_of, ragged_indices
 from kinloom.orthology.genes import read_columns
 from kinloom.orthology.labels import label_text
@@ -14,9 +13,10 @@ from kinloom.orthology.members import Carriers, distinct, renumbered
 from kinloom.orthology.naming import Vote, describe
 from kinloom.orthology.request import Request
 from kinloom.orthology.settings import CLASSES
-from kinloom.orthology.stored import Update
-from kinloom.orthology.subject import Subject
+from kinloom.orthology.subject import SubsetInputs
 from kinloom.search.hits import pack
+from kinloom.store.labels import Update
+from kinloom.store.layout import Store
 
 
 class Orthogroups:
@@ -25,7 +25,7 @@ class Orthogroups:
     A gene that is unassigned has a group, and a label, of its own.
     """
 
-    def __init__(self, subject: Subject, update: Update) -> None:
+    def __init__(self, subject: SubsetInputs, update: Update) -> None:
         self.subject, self.update = subject, update
         order = np.array(sorted(range(len(subject.names)), key=subject.names.__getitem__))
         self.names = [subject.names[at] for at in order]
@@ -41,8 +41,8 @@ class Orthogroups:
         self.sizes = np.bincount(self.group_of_gene)
 
     @classmethod
-    def open(cls, layout: Layout, request: Request) -> "Orthogroups":
-        subject = Subject(layout, request)
+    def open(cls, store: Store, request: Request) -> "Orthogroups":
+        subject = SubsetInputs(store, request)
         if not subject.names:
             raise DataError(
                 f"every genome of `{request.subset}` is rejected. See results/genomes.tsv."
@@ -66,14 +66,14 @@ class Orthogroups:
 
     def read(self, *columns: str) -> pa.Table:
         """These columns of every gene."""
-        return read_columns(self.subject.layout, self.keys, list(columns))
+        return read_columns(self.subject.store, self.keys, list(columns))
 
     def read_some(self, genes: np.ndarray, *columns: str) -> pa.Table:
         """These columns of the given genes, in their order, reading only their genomes."""
         order = np.argsort(genes)
         bounds = np.searchsorted(genes[order], self.starts)
         tables = [
-            read_columns(self.subject.layout, [self.keys[genome]], list(columns)).take(
+            read_columns(self.subject.store, [self.keys[genome]], list(columns)).take(
                 genes[order[bounds[genome] : bounds[genome + 1]]] - self.starts[genome]
             )
             for genome in np.flatnonzero(np.diff(bounds)).tolist() or [0]

@@ -7,7 +7,7 @@ import numpy as np
 
 from kinloom.orthology.arrangement import hashed
 from kinloom.orthology.members import copy_numbers, distinct
-from kinloom.orthology.memory import NONE, Memory, Partition, digests_as_filed, told_apart
+from kinloom.store.labels import NONE, Memory, Partition, digests_as_filed, told_apart
 
 Genes = Memory | Partition
 

@@ -9,8 +9,8 @@ import pyarrow as pa
 from kinloom.kernels.radix import ragged_indices
 from kinloom.orthology.heirs import Heirs
 from kinloom.orthology.members import distinct
-from kinloom.orthology.memory import NONE, Memory, Partition, State
 from kinloom.search.hits import pack
+from kinloom.store.labels import NONE, Memory, Partition, State
 
 CHANGES = pa.schema(
     [("event", pa.string()), ("label", pa.int32()), ("other", pa.int32()), ("genes", pa.int64())]

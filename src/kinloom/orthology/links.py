@@ -1,13 +1,13 @@
 """One row for each pair of a subset's distinct proteins that has a hit, from one scan."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields
+from functools import partial
 
 import numpy as np
 
-from kinloom.homology.manifest import Manifest
-from kinloom.homology.segments import Segment, Segments
+from kinloom.homology.hits import ALL
 from kinloom.orthology.members import Members
+from kinloom.search.engine import Hits
 from kinloom.search.hits import pack
 
 IDENTICAL = 10_000
@@ -18,7 +18,10 @@ NEAR_IDENTITY, WHOLE_COVERAGE = 95, 80
 _MEASURES = np.dtype(
     [("high_covered", "u1"), ("low_covered", "u1"), ("identity", "<u2"), ("bits", "<f4")]
 )
-_COLUMNS = ["identity", "query_start", "query_end", "target_start", "target_end", "evalue"]
+_COLUMNS = (
+    *("query", "target", "identity", "evalue", "bitscore"),
+    *("query_start", "query_end", "target_start", "target_end"),
+)
 
 
 @dataclass(frozen=True)
@@ -48,36 +51,28 @@ def best_per_pair(pairs: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np
     return pairs[firsts], np.maximum.reduceat(values[order], firsts)
 
 
-def _scan(
-    files: Segments, segment: Segment, members: Members, evalue: float
-) -> tuple[np.ndarray, np.ndarray]:
-    table = files.read(segment, ["query", "target", "bitscore", *_COLUMNS])
-    query, target = (
-        members.protein_of_stored.take(table[end].to_numpy(), mode="clip")
-        for end in ("query", "target")
-    )
-    passing = table["evalue"].to_numpy() * members.evalue_scale[target] <= evalue
-    rows = np.flatnonzero(passing & (query >= 0) & (target >= 0) & (query != target))
+def _best_links(members: Members, hits: Hits) -> tuple[np.ndarray, np.ndarray]:
+    query, target = (members.protein_of_stored.take(hits[end]) for end in ("query", "target"))
+    rows = np.flatnonzero(query != target)
     query, target = query[rows], target[rows]
 
     def covered(side: str, proteins: np.ndarray) -> np.ndarray:
-        span = table[f"{side}_end"].to_numpy() - table[f"{side}_start"].to_numpy() + 1
+        span = hits[f"{side}_end"] - hits[f"{side}_start"] + 1
         return np.clip(100 * span[rows] // members.lengths[proteins], 0, 100)
 
     of_query, of_target = covered("query", query), covered("target", target)
     measures = np.empty(len(rows), _MEASURES)
     measures["low_covered"] = np.where(query < target, of_query, of_target)
     measures["high_covered"] = np.where(query < target, of_target, of_query)
-    measures["identity"] = np.rint(100 * table["identity"].to_numpy()[rows])
-    measures["bits"] = np.maximum(table["bitscore"].to_numpy()[rows], 1)
+    measures["identity"] = np.rint(100 * hits["identity"][rows])
+    measures["bits"] = np.maximum(hits["bitscore"][rows], 1)
     pairs = pack(np.minimum(query, target), np.maximum(query, target))
     return best_per_pair(pairs, measures.view("<i8"))
 
 
-def read_links(manifest: Manifest, members: Members, evalue: float, threads: int) -> Links:
-    files = Segments(manifest.homology)
-    with ThreadPoolExecutor(threads) as pool:
-        parts = list(pool.map(lambda one: _scan(files, one, members, evalue), manifest.hits))
+def read_links(members: Members, evalue: float, threads: int) -> Links:
+    best = partial(_best_links, members)
+    parts = members.reader.between_proteins(ALL, evalue, best, _COLUMNS, threads)
     nothing = np.empty(0, np.int64)
     pairs, values = (np.concatenate([nothing, *(part[at] for part in parts)]) for at in (0, 1))
     del parts

@@ -11,7 +11,7 @@ from kinloom.kernels.radix import bucket_order
 REACH = 5  # genes on each side; the nth counts 1/n
 SEQUENCE_WEIGHT = 0.5  # of an identical protein, and again of a near-identical one
 # More than the sequence alone can give, and less than it gives with one adjacent gene.
-LEAST_AGREEMENT = 0.25
+MIN_AGREEMENT = 0.25
 
 _STEPS = np.array([*range(-REACH, 0), *range(1, REACH + 1)])
 _WEIGHTS = np.array([*(1 / abs(_STEPS)), SEQUENCE_WEIGHT, SEQUENCE_WEIGHT])
@@ -88,7 +88,7 @@ def _match(profiles: _Profiles, traits: np.ndarray, locus_count: int, found: np.
     offers, costs = [], []
     for gene in range(len(traits)):
         for locus, score in enumerate(_agreements(profiles, traits[gene], locus_count)):
-            if score >= LEAST_AGREEMENT:
+            if score >= MIN_AGREEMENT:
                 offers.append(gene * locus_count + locus)
                 costs.append(-score)
     is_taken = np.full(locus_count, False)

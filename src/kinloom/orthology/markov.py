@@ -13,7 +13,7 @@ from kinloom.graph.components import components
 from kinloom.kernels.jit import inline, kernel
 from kinloom.kernels.radix import bucket_order, offsets_of
 
-MOST_ROUNDS = 200
+MAX_ROUNDS = 200
 WIDEST_ROW = 512  # a row keeps its heaviest entries
 BISECTIONS = 16  # to find those, which tells entries apart that differ by 0.01%
 NEGLIGIBLE = 1e-3  # of a row's heaviest entry
@@ -117,7 +117,7 @@ def markov_clusters(
     matrix = _walk(count, ends, weights)
     tasks = list(pairwise([*range(0, count, ROWS_PER_TASK), count]))
     with ThreadPoolExecutor(threads) as pool:
-        for _ in range(MOST_ROUNDS):
+        for _ in range(MAX_ROUNDS):
             done = list(pool.map(lambda rows, now=matrix: _round(now, width, *rows), tasks))
             sizes, columns, values = map(
                 np.concatenate, zip(*(rows for rows, _ in done), strict=True)

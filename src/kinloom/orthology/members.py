@@ -6,13 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from kinloom.homology.catalogue import Catalogue
-from kinloom.homology.layout import Layout
-from kinloom.homology.manifest import Manifest
-from kinloom.homology.pairs import evalue_scale
+from kinloom.homology.hits import HitReader
 from kinloom.kernels.radix import offsets_of, ragged_indices
 from kinloom.orthology.arrangement import arrange
 from kinloom.search.hits import pack
+from kinloom.store.catalogue import Catalogue
+from kinloom.store.layout import Store
+from kinloom.store.manifest import Manifest
 
 
 @dataclass(frozen=True)
@@ -75,37 +75,24 @@ def in_content_order(manifest: Manifest, keys: Mapping[str, str]) -> list[str]:
 class Members:
     """Genomes and genes are in their `arrangement`, and proteins in the order of their digests."""
 
-    def __init__(self, layout: Layout, manifest: Manifest, keys: list[str]) -> None:
-        catalogue = Catalogue(manifest)
-        tables = catalogue.searched_genomes(keys)
-        sizes = np.array([len(table) for table in tables], np.int64)
-        stored, lengths = (
-            np.concatenate([table[column].to_numpy() for table in tables])
-            for column in ("sequence", "length")
-        )
+    def __init__(self, store: Store, manifest: Manifest, keys: list[str]) -> None:
+        self.reader = reader = HitReader(manifest, keys)
+        stored, sizes = reader.protein_of_gene, np.diff(reader.starts)
         used = np.flatnonzero(np.bincount(stored))
-        digests = np.frombuffer(b"".join(catalogue.digests()), ">u8").reshape(-1, 2)[used]
+        digests = np.frombuffer(b"".join(Catalogue(manifest).digests()), ">u8").reshape(-1, 2)[used]
         order = np.lexsort(digests.T[::-1])
 
         self.digests = digests[order, 0].astype(np.uint64)
-        # The last entry stands for all that a running search may add.
-        self.protein_of_stored = np.full(manifest.protein_count + 1, -1, np.int32)
+        self.protein_of_stored = np.full(manifest.protein_count, -1, np.int32)
         self.protein_of_stored[used[order]] = np.arange(len(used))
         proteins = self.protein_of_stored[stored]
-        self.lengths = np.zeros(len(used), np.int32)
-        self.lengths[proteins] = lengths
-        scales = np.array([evalue_scale(table) for table in tables])
-        del tables, stored, lengths
+        self.lengths = reader.lengths[used[order]]
 
-        paths = list(map(layout.genes, keys))
+        paths = list(map(store.genes, keys))
         self.arrangement = arrange(paths, offsets_of(sizes), self.digests[proteins])
-        sizes, scales = sizes[self.arrangement.genomes], scales[self.arrangement.genomes]
+        sizes = sizes[self.arrangement.genomes]
         self.genome_count = len(keys)
         self.starts = offsets_of(sizes)
         self.genome_of_gene = np.repeat(np.arange(len(keys), dtype=np.int32), sizes)
         self.protein_of_gene = proteins[self.arrangement.rows]
         self.carriers = Carriers.of(self.protein_of_gene, self.genome_of_gene, len(keys))
-        # A hit counts if it passes for the smallest genome that has its target.
-        self.evalue_scale = np.minimum.reduceat(
-            scales[self.carriers.genomes], self.carriers.offsets[:-1]
-        )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kinloom.graph.components import components
+from kinloom.homology.families import single_linkage
 from kinloom.orthology.genome_sets import strongest_joins
 from kinloom.orthology.links import IDENTICAL, NEAR_IDENTITY, WHOLE_COVERAGE, Links
 from kinloom.orthology.loci import Positions
@@ -61,9 +62,8 @@ def _largest_first(groups: np.ndarray) -> np.ndarray:
 def _connected(members: Members, links: Links, longest: np.ndarray) -> np.ndarray:
     """For each protein, a number that it shares with all that links or isoforms chain it to."""
     isoforms = np.flatnonzero(longest != np.arange(len(longest)))
-    ones = np.concatenate([links.low, members.protein_of_gene[isoforms]])
-    others = np.concatenate([links.high, members.protein_of_gene[longest[isoforms]]])
-    return renumbered(components(len(members.lengths), ones, others))
+    same_gene = members.protein_of_gene[isoforms], members.protein_of_gene[longest[isoforms]]
+    return renumbered(single_linkage(len(members.lengths), [(links.low, links.high), same_gene]))
 
 
 def cluster(

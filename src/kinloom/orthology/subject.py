@@ -3,22 +3,22 @@
 from dataclasses import asdict
 
 from kinloom.errors import StoreError
-from kinloom.homology.catalogue import Catalogue
-from kinloom.homology.layout import Layout, content_key
-from kinloom.homology.manifest import Manifest
 from kinloom.orthology.members import in_content_order
 from kinloom.orthology.request import Request
 from kinloom.orthology.settings import ORTHOLOGY_VERSION
-from kinloom.orthology.stored import Update, newest_update
+from kinloom.store.catalogue import Catalogue
+from kinloom.store.labels import Update, newest_update
+from kinloom.store.layout import Store, content_key
+from kinloom.store.manifest import Manifest
 
 
-class Subject:
+class SubsetInputs:
     """Genomes are in the order of their content. Rejected ones have no genes, and are left out."""
 
-    def __init__(self, layout: Layout, request: Request) -> None:
-        self.layout, self.request = layout, request
-        self.history = request.history(layout)
-        self.manifest = manifest = Manifest.load(layout.homology(request.search))
+    def __init__(self, store: Store, request: Request) -> None:
+        self.store, self.request = store, request
+        self.history = store.labels(request.subset)
+        self.manifest = manifest = Manifest.load(store.homology(request.search))
         if unknown := [key for key in request.genomes.values() if key not in manifest.genomes]:
             Catalogue(manifest).searched_genomes(unknown)  # which says what is wrong
         usable = {name: key for name, key in request.genomes.items() if manifest.genomes[key].rows}

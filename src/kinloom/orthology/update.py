@@ -7,18 +7,23 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from kinloom.homology.manifest import read_steadily
 from kinloom.kernels.radix import offsets_of
 from kinloom.orthology.arrangement import Arrangement
 from kinloom.orthology.heirs import find_heirs
 from kinloom.orthology.labels import carry_labels
 from kinloom.orthology.links import read_links
 from kinloom.orthology.members import Members
-from kinloom.orthology.memory import Memory, Partition
 from kinloom.orthology.methods import cluster
-from kinloom.orthology.spare import keep_both_copies
-from kinloom.orthology.stored import Update, newest_key, newest_with_memory, save_update
-from kinloom.orthology.subject import Subject
+from kinloom.orthology.subject import SubsetInputs
+from kinloom.store.backups import label_versions
+from kinloom.store.labels import (
+    Memory,
+    Partition,
+    Update,
+    newest_key,
+    newest_with_memory,
+    save_update,
+)
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +37,7 @@ def _follows(update: Update, earlier: Update) -> bool:
 
 
 def _under_old_name(
-    subject: Subject, subsets: Collection[str], earlier: Update | None
+    subject: SubsetInputs, subsets: Collection[str], earlier: Update | None
 ) -> tuple[Update, Memory] | None:
     """A subset that has left the config, with the same genomes and settings, was renamed.
 
@@ -40,7 +45,7 @@ def _under_old_name(
     """
     candidates = (
         newest_with_memory(history, subject.settings)
-        for history in subject.layout.label_histories()
+        for history in subject.store.label_histories()
         if history.name not in subsets and newest_key(history) == subject.key
     )
     found = [
@@ -51,12 +56,11 @@ def _under_old_name(
     return max(found, key=lambda each: each[0].number, default=None)
 
 
-def _cluster(subject: Subject, threads: int) -> tuple[Partition, Arrangement, np.ndarray]:
+def _cluster(subject: SubsetInputs, threads: int) -> tuple[Partition, Arrangement, np.ndarray]:
     """The groups, their arrangement, and the genomes' identities in it."""
     request = subject.request
-    members = Members(subject.layout, subject.manifest, subject.keys)
-    evalue, homology = request.search.evalue, subject.manifest.homology
-    links = read_steadily(homology, lambda manifest: read_links(manifest, members, evalue, threads))
+    members = Members(subject.store, subject.manifest, subject.keys)
+    links = read_links(members, request.search.evalue, threads)
     counts = members.genome_count, len(members.lengths), len(links.low), request.settings.method
     log.info("%d genomes hold %d distinct proteins with %d links; the method is %s", *counts)
     found = cluster(members, links, request.settings, threads)
@@ -66,7 +70,7 @@ def _cluster(subject: Subject, threads: int) -> tuple[Partition, Arrangement, np
 
 
 def _work_out(
-    subject: Subject, earlier: Update | None, memory: Memory, threads: int
+    subject: SubsetInputs, earlier: Update | None, memory: Memory, threads: int
 ) -> tuple[Update, Memory]:
     new, arrangement, identity = _cluster(subject, threads)
     settings, places = subject.settings, np.argsort(arrangement.genomes)
@@ -94,13 +98,13 @@ def _work_out(
 
 
 def update_groups(
-    subject: Subject,
+    subject: SubsetInputs,
     subsets: Collection[str],
     threads: int,
     before_saving: Callable[[], None] = lambda: None,
 ) -> Update:
     """`subsets` names all that are in the config."""
-    keep_both_copies(subject.history)
+    label_versions(subject.history).repair()
     earlier, memory = newest_with_memory(subject.history, subject.settings)
     if renamed := _under_old_name(subject, subsets, earlier):
         update, memory = renamed

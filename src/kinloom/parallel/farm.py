@@ -15,8 +15,8 @@ from queue import Empty, Queue
 from typing import Any, Generic, Literal, Protocol, TypeVar
 
 from kinloom.errors import ToolError
-from kinloom.parallel.crew import Crew, Order, Reply
 from kinloom.parallel.record import Record, Worker
+from kinloom.parallel.thread_pool import Crew, Order, Reply
 from kinloom.parallel.world import LONGEST_NAP_SECONDS, MPI, World, node_name, wait
 from kinloom.progress import Advance, progress
 

@@ -10,13 +10,13 @@ from kinloom.report.pangenome import soft_core
 from kinloom.report.results import Genome, Subset
 from kinloom.report.wording import counted, listed
 
-LEAST_TO_COMPARE = 4  # genomes; among fewer, none is the odd one out
+MIN_TO_COMPARE = 4  # genomes; among fewer, none is the odd one out
 TIMES_THE_USUAL = 3
-LEAST_EXTRA_DISTANCE = 3  # percentage points
-MOST_OUTLIERS = 0.2  # of a subset; more are a second population
+MIN_EXTRA_DISTANCE = 3  # percentage points
+MAX_OUTLIERS = 0.2  # of a subset; more are a second population
 RELATIVE_IDENTITY = 90
 GENE_COUNT_TOLERANCE = 0.2
-LEAST_LACKING, LEAST_LACKING_SHARE = 5, 0.05
+MIN_LACKING, MIN_LACKING_SHARE = 5, 0.05
 
 Sign = tuple[int, str, str]  # a genome's place in a subset, a title and a text
 
@@ -39,8 +39,8 @@ def _distant(subset: Subset) -> Iterator[Sign]:
     np.fill_diagonal(distances, np.inf)
     typical = np.sort(distances)[:, (subset.size - 2) // 2]  # each genome's median, itself aside
     usual = np.median(typical)
-    far = np.flatnonzero(typical > max(TIMES_THE_USUAL * usual, usual + LEAST_EXTRA_DISTANCE))
-    for at in far.tolist() if len(far) <= max(1, MOST_OUTLIERS * subset.size) else ():
+    far = np.flatnonzero(typical > max(TIMES_THE_USUAL * usual, usual + MIN_EXTRA_DISTANCE))
+    for at in far.tolist() if len(far) <= max(1, MAX_OUTLIERS * subset.size) else ():
         own = (
             f"Its proteins are {100 - typical[at]:.1f}% identical to those of a typical genome"
             if typical[at] < 100
@@ -57,7 +57,7 @@ def _odd_gene_count(subset: Subset) -> Iterator[Sign]:
     """Only close relatives set the standard, so a collection may mix species."""
     genes, related = np.array(subset.genomes["genes"]), subset.identity >= RELATIVE_IDENTITY
     np.fill_diagonal(related, False)
-    for at in np.flatnonzero(related.sum(axis=1) >= LEAST_TO_COMPARE - 1).tolist():
+    for at in np.flatnonzero(related.sum(axis=1) >= MIN_TO_COMPARE - 1).tolist():
         usual = np.median(genes[related[at]])
         if abs(excess := genes[at] / usual - 1) > GENE_COUNT_TOLERANCE:
             title, word, advice = (
@@ -76,8 +76,8 @@ def _shrinking_core(subset: Subset) -> Iterator[Sign]:
     alone, strict = subset.genomes["shrinks_core_by"], subset.summary["strict_core"]
     lacking = np.maximum(alone, subset.genomes["lacks_of_soft_core"])
     least = max(
-        LEAST_LACKING,
-        LEAST_LACKING_SHARE * soft_core(subset.summary),
+        MIN_LACKING,
+        MIN_LACKING_SHARE * soft_core(subset.summary),
         TIMES_THE_USUAL * float(np.median(lacking)),
     )
     for at in np.flatnonzero(lacking > least).tolist():
@@ -105,7 +105,7 @@ class Attention:
 
     def compare(self, subset: Subset) -> None:
         """What an earlier subset has shown of a genome is said once."""
-        if subset.size < LEAST_TO_COMPARE:
+        if subset.size < MIN_TO_COMPARE:
             return
         for signs in (_distant, _odd_gene_count, _shrinking_core):
             for at, title, text in signs(subset):

@@ -6,7 +6,7 @@ from kinloom.orthology.settings import CLASSES
 
 Curve = dict[str, list[float]]
 
-MOST_SPECTRUM_POINTS = 120
+MAX_SPECTRUM_POINTS = 120
 
 
 def least_genomes(percentage: int, genomes: int) -> int:
@@ -25,7 +25,7 @@ def nx_curve(lengths: list[int]) -> Curve:
 
 def spectrum_curve(counts: list[int], kmers: list[int], depth: int) -> Curve:
     """Far enough to show two-copy repeats. A deep spectrum is averaged over runs of counts."""
-    width = -(-max(3 * depth, 30) // MOST_SPECTRUM_POINTS)
+    width = -(-max(3 * depth, 30) // MAX_SPECTRUM_POINTS)
     points = -(-max(3 * depth, 30) // width)
     sums = np.bincount((np.array(counts) - 1) // width, kmers, points)[:points]
     seen = np.flatnonzero(sums)

@@ -1,6 +1,5 @@
 """What earlier reports showed, kept so that the next one can say what has changed."""
 
-import json
 from collections import Counter
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -8,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from kinloom.files import atomic
-from kinloom.homology.layout import content_key
-from kinloom.homology.seals import sealed_json, unsealed
 from kinloom.report.pangenome import pangenome, soft_core
 from kinloom.report.results import Genome, Subset
+from kinloom.store.checksums import checked_json, read_checked_json
+from kinloom.store.layout import content_key
 
 RECORD = Path("logs/report.json")
-MOST_LABELS_LISTED = 100
+MAX_LABELS_LISTED = 100
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ def subset_state(subset: Subset, keys: dict[str, str]) -> dict[str, Any]:
 
 def _recorded() -> list[State]:
     with suppress(OSError, ValueError, KeyError, TypeError):  # the report can do without
-        return [State(**state) for state in unsealed(json.loads(RECORD.read_bytes()))["states"]]
+        return [State(**state) for state in read_checked_json(RECORD)["states"]]
     return []
 
 
@@ -57,7 +56,7 @@ def remember(now: State) -> State | None:
         states.pop()
     states = [*states[-1:], now]
     with atomic(RECORD) as draft:
-        draft.write_text(sealed_json({"states": list(map(asdict, states))}))
+        draft.write_bytes(checked_json({"states": list(map(asdict, states))}))
     return states[0] if len(states) > 1 else None
 
 
@@ -85,7 +84,7 @@ def label_changes(subset: Subset, since: int) -> dict[str, Any]:
     altered = sorted((row[1:] for row in rows if row[1] != "born"), key=lambda row: -row[-1])
     return {
         "counts": sorted(labels.items()),
-        "largest": altered[:MOST_LABELS_LISTED],
+        "largest": altered[:MAX_LABELS_LISTED],
         "altered": len(altered),
     }
 

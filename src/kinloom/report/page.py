@@ -12,7 +12,7 @@ from jinja2 import Environment, StrictUndefined
 from kinloom import __version__
 from kinloom.files import atomic
 from kinloom.report import history, wording
-from kinloom.report.attention import LEAST_TO_COMPARE, Attention
+from kinloom.report.attention import MIN_TO_COMPARE, Attention
 from kinloom.report.packing import pack_json
 from kinloom.report.pangenome import packed_subset, parts_of
 from kinloom.report.results import RESULTS, Subset, read_genomes
@@ -21,7 +21,7 @@ from kinloom.report.timings import latest_searches, read_jobs, stage_times
 PAGE = RESULTS / "report.html"
 ASSETS = Path(__file__).with_name("assets")
 SCRIPTS = ("elements", "plots", "table", "genomes", "heatmaps", "subset", "run", "main")
-MOST_GENE_IDS = 300_000  # in the whole page; they take about five bytes each
+MAX_GENE_IDS = 300_000  # in the whole page; they take about five bytes each
 
 
 def _scripts() -> list[str]:
@@ -44,7 +44,7 @@ def _policy(scripts: list[str]) -> str:
 def _content(subset_names: list[str], homology: Path) -> dict[str, Any]:
     genomes = read_genomes()
     keys, attention = {genome.name: genome.key for genome in genomes}, Attention(genomes)
-    subsets, states, texts, ids_left = [], {}, dict[str, int](), MOST_GENE_IDS
+    subsets, states, texts, ids_left = [], {}, dict[str, int](), MAX_GENE_IDS
     for name in sorted(subset_names, key=lambda name: (name != "all", name)):
         subset = Subset(name)  # one at a time, so that memory does not grow with their number
         states[name] = history.subset_state(subset, keys)
@@ -73,7 +73,7 @@ def _content(subset_names: list[str], homology: Path) -> dict[str, Any]:
         "before": before,
         "genomes": rows,
         "attention": attention,
-        "least_to_compare": LEAST_TO_COMPARE,
+        "least_to_compare": MIN_TO_COMPARE,
         "genome_changes": history.genome_changes(before.genomes, genomes) if before else {},
         "subset_changes": history.subset_changes(before, now) if before else [],
         "subsets": subsets,

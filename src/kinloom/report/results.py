@@ -13,12 +13,12 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from kinloom.errors import KinloomError
-from kinloom.orthology.request import RESULTS as ORTHOLOGY
 from kinloom.report.curves import nx_curve, spectrum_curve
 from kinloom.report.trees import Tree, midpoint_rooted
 from kinloom.tables import FORMULA_STARTS
 
-RESULTS = ORTHOLOGY.parent
+RESULTS = Path("results")
+ORTHOLOGY = RESULTS / "orthology"
 _FIGURES = "contig_count", "length", "n50", "gc", "coding_density", "genetic_code"
 _GUARDED = tuple(f"'{start}" for start in FORMULA_STARTS)
 

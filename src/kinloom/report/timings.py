@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from kinloom.assembly import STAGES as ASSEMBLY_STAGES
-from kinloom.homology.runs import read_runs
 from kinloom.report.wording import counted, duration, moment
+from kinloom.store.runs import read_runs
 
 LOGS = Path("logs")
 # The report's own job, and the verdict after it, have not ended when the page is written.
@@ -21,7 +21,7 @@ STAGES = {
     "Orthogroups": ["orthogroups/*.tsv"],
     "Checks and tables": ["tools.tsv", "subset/*.tsv", "publish/*.tsv", "overview.tsv"],
 }
-MOST_SEARCHES, MOST_BLOCKS_DRAWN = 10, 5000
+MAX_SEARCHES, MAX_BLOCKS_DRAWN = 10, 5000
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def _search(run: dict[str, Any]) -> dict[str, Any]:
     workers, seconds = run["workers"], run["seconds"]
     blocks = sum(worker["blocks"] for worker in workers)
     busy = sum(worker["busy_seconds"] for worker in workers) / (seconds * len(workers))
-    least = seconds * len(workers) / MOST_BLOCKS_DRAWN if blocks > MOST_BLOCKS_DRAWN else 0
+    least = seconds * len(workers) / MAX_BLOCKS_DRAWN if blocks > MAX_BLOCKS_DRAWN else 0
     ended = datetime.fromisoformat(run["ended"]).replace(tzinfo=UTC).timestamp()
     retried = f" Failed blocks were tried again {counted(run['retries'], 'time')}."
     return {
@@ -97,7 +97,7 @@ def _search(run: dict[str, Any]) -> dict[str, Any]:
 
 def latest_searches(homology: Path) -> list[dict[str, Any]]:
     searches = []
-    for run in reversed(read_runs(homology)[-MOST_SEARCHES:]):
+    for run in reversed(read_runs(homology)[-MAX_SEARCHES:]):
         with suppress(ValueError, LookupError, TypeError, ZeroDivisionError):  # a damaged record
             searches.append(_search(run))
     return searches

@@ -15,11 +15,11 @@ from kinloom.search.hits import Numbers
 from kinloom.search.sequences import Sequences
 
 # A block grows as its shard shrinks, up to this many times the engine's usual residues.
-MOST_GROWTH = 8
+MAX_GROWTH = 8
 # Towards the end no block takes over a third of what is left, so workers finish together even
 # if one runs at half speed. None shrinks below this share of the usual residues.
 TAIL_SHARE = 1 / 3
-LEAST_SHARE = 1 / 4
+MIN_SHARE = 1 / 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,9 +98,9 @@ def plan_blocks(
     strips.sort(key=lambda strip: -strip[0])
     left = sum(cost for cost, *_ in strips)
     usual = block_residues or engine.block_residues
-    most_residues = block_residues or usual * MOST_GROWTH
+    most_residues = block_residues or usual * MAX_GROWTH
     most_cost = np.inf if block_residues else usual * engine.shard_residues
-    least_residues = min(usual, engine.block_residues * LEAST_SHARE)
+    least_residues = min(usual, engine.block_residues * MIN_SHARE)
 
     blocks = []
     for _, numbers, shard in strips:

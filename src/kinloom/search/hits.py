@@ -20,9 +20,9 @@ def take(hits: Hits, rows: np.ndarray | slice) -> Hits:
     return {name: column[rows] for name, column in hits.items()}
 
 
-def concatenate(parts: Iterable[Hits]) -> Hits:
+def concatenate(parts: Iterable[Hits], columns: Iterable[str] = HIT_COLUMNS) -> Hits:
     tables = [no_hits(), *parts]
-    return {name: np.concatenate([table[name] for table in tables]) for name in HIT_COLUMNS}
+    return {name: np.concatenate([table[name] for table in tables]) for name in columns}
 
 
 def renumber(hits: Hits, queries: Numbers, targets: Numbers) -> Hits:

@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 # so that memory does not grow with the hits that a query has.
 QUERIES_PER_BIN = 2048
 ROWS_PER_SLICE = 250_000
-MOST_SLICES_AT_ONCE = 8
+MAX_SLICES_AT_ONCE = 8
 
 
 def _warn_of_odd_records(path: Path, fasta: Fasta) -> None:
@@ -98,7 +98,7 @@ class _Bins:
 
         # The node's other ranks sleep meanwhile, so their cores are free.
         world = replace(
-            world, threads=min(usable_cores(), world.threads * world.size, MOST_SLICES_AT_ONCE)
+            world, threads=min(usable_cores(), world.threads * world.size, MAX_SLICES_AT_ONCE)
         )
         slices = list(self._slices())
         with output.open("wb") as file:

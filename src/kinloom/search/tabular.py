@@ -14,7 +14,7 @@ from kinloom.search.engine import HIT_COLUMNS, Hits
 from kinloom.search.hits import SMALLEST_EVALUE, in_report_order
 
 BYTES_PER_CHUNK = 1 << 22
-LEAST_DECIMAL_EVALUE = 0.0009  # smaller ones have an exponent
+MIN_DECIMAL_EVALUE = 0.0009  # smaller ones have an exponent
 
 Column = tuple[np.ndarray, np.ndarray]  # cells, and which of them each row has
 
@@ -22,7 +22,7 @@ Column = tuple[np.ndarray, np.ndarray]  # cells, and which of them each row has
 def format_evalue(evalue: float) -> str:
     if evalue < SMALLEST_EVALUE:
         return "0.0"
-    if evalue < LEAST_DECIMAL_EVALUE:
+    if evalue < MIN_DECIMAL_EVALUE:
         return f"{evalue:.2e}"
     return f"{evalue:.{3 if evalue < 0.1 else 2 if evalue < 1 else 1 if evalue < 10 else 0}f}"
 
@@ -58,7 +58,7 @@ def _spell_evalues(evalues: np.ndarray) -> tuple[Column, Column]:
     unit = 10.0 ** (powers - 2)
     digits = np.rint(evalues / unit)
     rounded = digits * unit
-    small = (rounded >= SMALLEST_EVALUE) & (rounded < LEAST_DECIMAL_EVALUE)
+    small = (rounded >= SMALLEST_EVALUE) & (rounded < MIN_DECIMAL_EVALUE)
     carried = digits >= 1000
     # Exponents are cut from stand-ins that all have the same one.
     stand_ins = np.where(small, np.where(carried, 100, digits) * 1e-12, rounded)

@@ -6,8 +6,9 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from kinloom.files import atomic
-from kinloom.orthology.groups import CLASSES, Orthogroups
+from kinloom.orthology.groups import Orthogroups
 from kinloom.orthology.labels import label_text
+from kinloom.orthology.settings import CLASSES
 from kinloom.tables import save_table
 
 

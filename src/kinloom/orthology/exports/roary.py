@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from kinloom.homology.catalogue import Catalogue
 from kinloom.orthology.exports.cells import Cells, save_text
 from kinloom.orthology.genes import as_numbers
-from kinloom.orthology.groups import CLASSES, Orthogroups
+from kinloom.orthology.groups import Orthogroups
+from kinloom.orthology.settings import CLASSES
+from kinloom.store.catalogue import Catalogue
 from kinloom.tables import save_table
 
 COLUMNS = (

@@ -43,8 +43,8 @@ from kinloom.search.builtin.sweep import (
 )
 
 GAP = -1  # in a path, in place of a row or column
-MOST_CELLS_KEPT = 400_000
-LEAST_TILE_COLUMNS = 128
+MAX_CELLS_KEPT = 400_000
+MIN_TILE_COLUMNS = 128
 SPARE_WINDOW_ROWS = 32
 
 
@@ -69,8 +69,8 @@ class Rectangle(NamedTuple):
 def workspace(most_rows: int, most_columns: int) -> Workspace:
     """Sized for the worst case. Pages that no alignment touches cost nothing."""
     column = most_rows + 2 * LANES
-    width = max(LEAST_TILE_COLUMNS, math.isqrt(2 * most_columns)) + 1
-    whole = MOST_CELLS_KEPT + 2 * LANES * most_columns + column
+    width = max(MIN_TILE_COLUMNS, math.isqrt(2 * most_columns)) + 1
+    whole = MAX_CELLS_KEPT + 2 * LANES * most_columns + column
     peaks = (most_columns // GROUP + 1) * LANES
     return Workspace(
         profile=aligned_empty(PROFILE_ROWS * column + TABLE_BYTES * LANES, np.int8),
@@ -87,9 +87,9 @@ def workspace(most_rows: int, most_columns: int) -> Workspace:
 @inline
 def tile_width(row_count: int, column_count: int) -> int:
     """The columns in a tile, or 0 for a matrix that is kept whole."""
-    if row_count * column_count <= MOST_CELLS_KEPT:
+    if row_count * column_count <= MAX_CELLS_KEPT:
         return 0
-    return max(LEAST_TILE_COLUMNS, int(math.sqrt(2 * column_count)) // GROUP * GROUP)
+    return max(MIN_TILE_COLUMNS, int(math.sqrt(2 * column_count)) // GROUP * GROUP)
 
 
 @inline

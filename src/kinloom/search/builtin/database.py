@@ -16,8 +16,8 @@ from kinloom.search.engine import HIT_COLUMNS, Cutoff, Hits
 from kinloom.search.sequences import Sequences
 
 # A large block is searched in parts, to bound its seeds and its table of chosen pairs.
-MOST_QUERIES = 4096
-MOST_PAIRS = 1 << 28
+MAX_QUERIES = 4096
+MAX_PAIRS = 1 << 28
 # An identical pair that a database of this size would lose gets an E-value of zero instead.
 LARGEST_DATABASE = 1e10
 
@@ -64,7 +64,7 @@ class BuiltinDatabase:
         return index_seeds(proteins, shape, self._preset.buckets)
 
     def _alignments(self, queries: Sequences, limits: NDArray[np.int64]) -> np.ndarray:
-        step = min(MOST_QUERIES, MOST_PAIRS // max(len(self._targets.lengths), 1))
+        step = min(MAX_QUERIES, MAX_PAIRS // max(len(self._targets.lengths), 1))
         found = []
         for first in range(0, max(len(queries), 1), step):
             part = Sequences(queries.letters, queries.offsets[first : first + step + 1])

@@ -51,7 +51,7 @@ JUMP_ROWS = 8  # how often a chain may change its diagonal ...
 JUMP_COST = 16  # ... at what cost ...
 JUMP_DECAY = 4  # ... and how much more for each JUMP_ROWS that it skips
 # Longer proteins need higher scores to be significant, and cost more to align in vain.
-USUAL_AREA, MOST_AREA, SCORE_PER_LOG_AREA = 300**2, 3000**2, 5
+USUAL_AREA, MAX_AREA, SCORE_PER_LOG_AREA = 300**2, 3000**2, 5
 
 _ZERO = -128  # bytes hold scores of 0 to 255, and saturation is the local alignment's floor
 _TOGETHER = 4  # query seeds scored against one vector of target seeds at a time
@@ -233,7 +233,7 @@ def _test_bands(
         across, column = protein_at(targets, target), target_place - targets.starts[target]
         if not comes_first(down, across):
             down, across, row, column = across, down, column, row
-        area = min(down.length * across.length, MOST_AREA)
+        area = min(down.length * across.length, MAX_AREA)
         needed = thresholds.band_score + SCORE_PER_LOG_AREA * math.log(area / USUAL_AREA)
         band, verdict = _band_round(down, across, row, column), _Verdict(needed, octet, bit)
         while band.rows_left > 0 and waiting.rows_left > 0:

@@ -40,7 +40,7 @@ PADDING = 64
 WINDOW = 10
 TRIGGER_BITS = 1.8
 EXTENSION_BITS = 2.1
-MOST_TRIMMED = 50
+MAX_TRIMMED = 50
 
 _COUNTS = np.arange(WINDOW + 1)
 _FIXED_POINT = 1 << 20  # integers, so that a sliding sum does not drift
@@ -193,7 +193,7 @@ def _least_likely(
 ) -> tuple[int, int]:
     """The stretch whose pattern of letter counts is rarest among random peptides."""
     least, least_start, least_end = math.inf, 0, length
-    for start in range(min(MOST_TRIMMED, length)):
+    for start in range(min(MAX_TRIMMED, length)):
         for code in range(AMINO_ACIDS):
             tally[code] = 0
         for size in range(length + 1):
@@ -207,6 +207,6 @@ def _least_likely(
             log_chance += _LOGS[at - start + 1] - _LOGS[seen + 1] - _LOGS[AMINO_ACIDS]
             log_chance += _LOGS[tally_sizes[seen]] - _LOGS[tally_sizes[seen + 1]]
             tally_sizes[seen] -= 1
-            if log_chance < least - 1e-9 and at - start >= length - MOST_TRIMMED:
+            if log_chance < least - 1e-9 and at - start >= length - MAX_TRIMMED:
                 least, least_start, least_end = log_chance, start, at + 1
     return least_start, least_end

@@ -30,9 +30,9 @@ from kinloom.search.builtin.statistics import (
     least_score,
 )
 
-MOST_REGIONS = 8
+MAX_REGIONS = 8
 # The composition correction adds at most this to a score, so weaker ones need no traceback.
-MOST_GAIN = 8
+MAX_GAIN = 8
 # As in BLAST, low complexity counts in full in an alignment this close and this long.
 NEAR_IDENTITY, NEAR_IDENTITY_LENGTH = 0.95, 50
 
@@ -52,7 +52,7 @@ _BATCH = 2048
 # worth having end before `end_row` and `end_column`; these three only save time.
 _PART_FIELDS = "top", "bottom", "left", "right", "bound", "end_row", "end_column"
 _PART = np.dtype([(name, np.int64) for name in _PART_FIELDS])
-_MOST_PARTS = (MOST_REGIONS + 1) ** 2
+_MAX_PARTS = (MAX_REGIONS + 1) ** 2
 _UNBOUNDED = 1 << 40
 
 
@@ -62,9 +62,9 @@ def align_pairs(
     """ALIGNMENT rows, among them all whose E-value per residue is at most `most_evalue`."""
     lengths = np.stack([queries.lengths[pairs[:, 0]], targets.lengths[pairs[:, 1]]])
     space = workspace(int(lengths.max(initial=1)), int(lengths.min(axis=0).max(initial=1)))
-    parts = np.empty(2 * _MOST_PARTS + 1, _PART)
+    parts = np.empty(2 * _MAX_PARTS + 1, _PART)
     floats = np.zeros(CORRECTION_FLOATS, np.float32)
-    rows = np.empty(_BATCH * MOST_REGIONS, ALIGNMENT)
+    rows = np.empty(_BATCH * MAX_REGIONS, ALIGNMENT)
     found = [rows[:0]]
     for start in range(0, len(pairs), _BATCH):
         batch = pairs[start : start + _BATCH]
@@ -90,13 +90,13 @@ def _align_pairs(
         query_across = comes_first(query, target)
         identical = query_across and comes_first(target, query)
         down, across = (target, query) if query_across else (query, target)
-        least = max(least_score(most_evalue, across.length, down.length) - MOST_GAIN, 1)
+        least = max(least_score(most_evalue, across.length, down.length) - MAX_GAIN, 1)
 
         part, part_count, regions = parts[0], 1, 0
         part["top"], part["bottom"], part["end_row"] = 0, down.length, down.length
         part["left"], part["right"], part["end_column"] = 0, across.length, across.length
         part["bound"] = _UNBOUNDED
-        while part_count and regions < MOST_REGIONS:
+        while part_count and regions < MAX_REGIONS:
             best = _most_promising(parts, part_count)
             part = parts[best]
             if part["bound"] < least:
@@ -161,7 +161,7 @@ def _cut_out(
 ) -> int:
     """Remove the rows and columns of a path, just found in part `aligned`, from every part."""
     first_row, first_column = path[2 * steps - 2], path[2 * steps - 1]
-    top, left, end = parts[aligned]["top"], parts[aligned]["left"], _MOST_PARTS
+    top, left, end = parts[aligned]["top"], parts[aligned]["left"], _MAX_PARTS
     for number in range(count):
         for corner in range(4):
             parts[end] = parts[number]
@@ -183,9 +183,9 @@ def _cut_out(
                 end_row, end_column = min(end_row, top + row), min(end_column, left + column)
             piece["end_row"], piece["end_column"] = end_row, end_column
             end += piece["top"] < end_row and piece["left"] < end_column
-    for number in range(_MOST_PARTS, end):
-        parts[number - _MOST_PARTS] = parts[number]
-    return end - _MOST_PARTS
+    for number in range(_MAX_PARTS, end):
+        parts[number - _MAX_PARTS] = parts[number]
+    return end - _MAX_PARTS
 
 
 @inline
@@ -219,7 +219,7 @@ def _describe(
         if target_down or masks_down or masks_across:
             masks = masks_down and target_down, masks_across and not target_down
             score = _corrected_score(down, across, masks, path, steps, floats)
-            score = min(score, hit["score"] + MOST_GAIN)
+            score = min(score, hit["score"] + MAX_GAIN)
         query, target = (across, down) if target_down else (down, across)
         evalue = evalue_per_residue(score, query.length, target.length)
         if target_down == query_across:

@@ -34,7 +34,7 @@ _LOWS = np.append((np.cumsum(_CLASS_SHARES) - _CLASS_SHARES)[_CLASS_OF], 1e12).a
 
 _STEP = 16  # seeds per vector
 _CHUNK = 1024
-_MOST_SPAN = 32
+_MAX_SPAN = 32
 
 
 class Seeds(NamedTuple):
@@ -48,9 +48,9 @@ def index_seeds(proteins: Proteins, shape: tuple[int, ...], buckets: int) -> See
     """`shape` gives each letter's offset from the seed's place, most telling letter first."""
     size = len(proteins.groups)
     # The join reads whole vectors of places, and prefetches beyond.
-    seeds = Seeds(np.zeros(buckets + 2, np.int64), np.full(size + 256, _MOST_SPAN, np.int32))
+    seeds = Seeds(np.zeros(buckets + 2, np.int64), np.full(size + 256, _MAX_SPAN, np.int32))
     keys = np.empty(size + _CHUNK, np.uint16)
-    work = np.zeros((3, _CHUNK + 2 * _MOST_SPAN), np.float32)
+    work = np.zeros((3, _CHUNK + 2 * _MAX_SPAN), np.float32)
     _sort_into_buckets(proteins.groups, np.array(shape), seeds, keys, work)
     return Seeds(seeds.bounds[:-1], seeds.places)
 
@@ -64,15 +64,15 @@ def _sort_into_buckets(
     work: NDArray[np.float32],
 ) -> None:
     buckets = len(seeds.bounds) - 2
-    lows, widths = address(work, _MOST_SPAN), address(work, work.shape[1] + _MOST_SPAN)
+    lows, widths = address(work, _MAX_SPAN), address(work, work.shape[1] + _MAX_SPAN)
     codes = address(work, 2 * work.shape[1])
     letters, key_at = address(groups, 0), address(keys, 0)
     ends, places = address(seeds.bounds, 1), address(seeds.places, 0)
-    last = len(groups) - _MOST_SPAN
+    last = len(groups) - _MAX_SPAN
 
-    for start in range(_MOST_SPAN, last, _CHUNK):
+    for start in range(_MAX_SPAN, last, _CHUNK):
         count = min(_CHUNK, last - start)
-        for at in range(-_MOST_SPAN, count + _MOST_SPAN):
+        for at in range(-_MAX_SPAN, count + _MAX_SPAN):
             group = min(np.uint8(letters[start + at]), np.uint8(TABLE_BYTES))
             lows[at], widths[at] = _LOWS[group], _WIDTHS[group]
         for at in range(0, count, _STEP):
@@ -90,7 +90,7 @@ def _sort_into_buckets(
     filled = 0
     for bucket in range(buckets):
         filled, ends[bucket] = filled + ends[bucket], filled
-    for at in range(_MOST_SPAN, last):
+    for at in range(_MAX_SPAN, last):
         bucket = key_at[at]
         if bucket < buckets:
             places[ends[bucket]] = at

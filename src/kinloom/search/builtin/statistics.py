@@ -40,12 +40,12 @@ _COVARIANCE_BASE = 2 * (GAP_OPEN + 1) * (4.96466 - _COVARIANCE_SLOPE)
 ROW = 32  # amino acids, padded to a power of two, or LLVM would work lane by lane
 CORRECTION_FLOATS = 7 * ROW
 _POWER_STEPS = 64
-_LEAST_POWER, _MOST_POWER = 32, 112
+_MIN_POWER, _MAX_POWER = 32, 112
 _ROUNDS, _SCALINGS = 3, 2
 
 LOG_ODDS = np.zeros((AMINO_ACIDS, ROW), np.float32)
 LOG_ODDS[:, :AMINO_ACIDS] = np.log(ODDS)
-_POWERS = np.arange(_LEAST_POWER, _MOST_POWER + 1) / _POWER_STEPS
+_POWERS = np.arange(_MIN_POWER, _MAX_POWER + 1) / _POWER_STEPS
 _POWERED_ODDS = np.exp(_POWERS[:, None, None] * LOG_ODDS).astype(np.float32)
 _POWERED_LOGS = _POWERED_ODDS * LOG_ODDS
 
@@ -120,7 +120,7 @@ def correct_scores(query_counts: Pointer, target_counts: Pointer, floats: Pointe
     power = next_power = _POWER_STEPS
     for _ in range(_ROUNDS):
         power = next_power
-        table = (power - _LEAST_POWER) * AMINO_ACIDS * ROW
+        table = (power - _MIN_POWER) * AMINO_ACIDS * ROW
         odds = address(_POWERED_ODDS, table)
         for _ in range(_SCALINGS):
             sums = _product(odds, target_factors)
@@ -138,7 +138,7 @@ def correct_scores(query_counts: Pointer, target_counts: Pointer, floats: Pointe
             entropy += power / _POWER_STEPS * query_factors[letter] * mean_logs[letter]
         # The entropy grows roughly as the square of the power.
         wanted = power * math.sqrt(RELATIVE_ENTROPY / max(entropy, 0.01))
-        next_power = min(max(int(wanted + 0.5), _LEAST_POWER), _MOST_POWER)
+        next_power = min(max(int(wanted + 0.5), _MIN_POWER), _MAX_POWER)
         if next_power == power:
             break
     return power / _POWER_STEPS / UNGAPPED_LAMBDA

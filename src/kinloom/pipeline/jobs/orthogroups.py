@@ -1,0 +1,73 @@
+"""A subset's groups, brought up to date and written into `results/orthology/`."""
+
+import json
+import logging
+from pathlib import Path
+from typing import Any
+
+from kinloom.orthology.exports.cells import Cells, save_text
+from kinloom.orthology.exports.identity import write_identity
+from kinloom.orthology.exports.orthofinder import write_cafe, write_orthofinder
+from kinloom.orthology.exports.pangenome import counts_of, write_pangenome
+from kinloom.orthology.exports.roary import write_roary
+from kinloom.orthology.groups import Orthogroups
+from kinloom.orthology.request import Request
+from kinloom.orthology.subject import SubsetInputs
+from kinloom.orthology.update import update_groups
+from kinloom.pipeline.fence import Fence
+from kinloom.pipeline.jobs import Resources
+from kinloom.pipeline.results import ORTHOLOGY_FILES, ORTHOLOGY_RESULTS, orthology_key
+from kinloom.pipeline.work import take_request
+from kinloom.store.genomes import load_summary
+from kinloom.store.layout import Store
+from kinloom.store.rejections import with_own_paths
+
+log = logging.getLogger(__name__)
+
+
+def _export(groups: Orthogroups, folder: Path) -> None:
+    cells = Cells(groups)
+    for write in (write_orthofinder, write_cafe, write_roary):
+        write(groups, cells, folder)
+    write_pangenome(groups, folder)
+    write_identity(groups, folder)
+
+
+def publish_orthogroups(saved: Path, threads: int) -> None:
+    """A subset whose genomes are all rejected gets empty files."""
+    fence, store = Fence(), Store()
+    given = take_request(saved, fence)
+    request = Request.from_dict(given["request"])
+    subject = SubsetInputs(store, request)
+    left_out = {
+        name: load_summary(store.genes(request.genomes[name]))
+        for name in sorted(request.genomes.keys() - subject.names)
+    }
+    summary: dict[str, Any] = {
+        "method": request.settings.method,
+        "least_identity": request.settings.least_identity,
+        "genomes": sorted(subject.names),
+        "left_out": {
+            name: with_own_paths(stored, given["paths"][name])["rejected"]
+            for name, stored in left_out.items()
+        },
+    }
+    if left_out:
+        log.warning("Left out, as rejected: %s", ", ".join(left_out))
+    with fence.replacing(ORTHOLOGY_RESULTS / request.subset, ORTHOLOGY_FILES) as folder:
+        if subject.names:
+            update = update_groups(subject, given["subsets"], threads, fence.confirm)
+            groups = Orthogroups(subject, update)
+            _export(groups, folder)
+            summary |= {"update": groups.update.number, **(counts := counts_of(groups))}
+            spelled = (f"{count:,} {name}".replace("_", " ") for name, count in counts.items())
+            log.info(", ".join(spelled))
+        else:
+            for file in ORTHOLOGY_FILES:
+                save_text(folder / file, [])
+        summary["key"] = orthology_key(store, subject.manifest, request)
+        save_text(folder / "summary.json", [json.dumps(summary, indent=1)])
+
+
+def run(resources: Resources, request: str) -> None:
+    publish_orthogroups(Path(request), resources.threads or 1)

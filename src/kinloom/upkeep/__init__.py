@@ -1,1 +1,0 @@
-"""Finding damage in the store, and dropping what is no longer needed."""
