@@ -99,7 +99,7 @@ def test_prokaryotes_pass_with_broken_genes_or_their_hosts_dna(pylori):
     assert Survey([frameshifted.encode()]).orf_bases < eukaryotes.MIN_ORF_SHARE * len(pylori)
     assert not warnings(frameshifted)
     assert not warnings(pylori, noncoding(4_000_000), exons(families=3))
-    assert warnings(pylori, exons())[0].startswith("Likely contaminated with a eukaryote's DNA")
+    assert warnings(pylori, exons())[0].startswith("Likely contaminated: some DNA is a eukaryote's")
     assert warnings(exons(), meta=True)
 
 

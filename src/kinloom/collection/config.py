@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -29,7 +29,7 @@ class Collection:
     search: SearchSettings
     balance: Literal["dynamic", "static"]
     block_residues: int | None
-    files: list[Path]  # the config files and the sample sheet
+    files: list[Path] = field(compare=False)  # the config files and the sample sheet
 
     def subset(self, name: str) -> Subset:
         if name not in self.subsets:

@@ -115,7 +115,7 @@ def check_for_eukaryote(path: Path, contigs: list[bytes], meta: bool) -> Iterato
             "prokaryote's sample, remove the host's contigs."
         )
     yield (
-        f"Likely contaminated with a eukaryote's DNA, as {evidence}. Genes called on that DNA are "
+        f"Likely contaminated: some DNA is a eukaryote's, as {evidence}. Genes called on it are "
         "unreliable; remove its contigs."
     )
 
