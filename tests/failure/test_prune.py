@@ -17,14 +17,14 @@ from support.programs import kinloom
 from support.proteomes import write_fasta
 
 
-def waste_of(project, other_settings):
+def prunable(project, other_settings):
     with_hits = all(map(project.has_genes, project.genomes.values()))
     return list(survey(project.store, project.needs(), other_settings, with_hits))
 
 
 def prune(bench, other_settings=False):
-    for waste in waste_of(bench.project, other_settings):
-        waste.drop()
+    for each in prunable(bench.project, other_settings):
+        each.drop()
 
 
 def content(bench):
@@ -50,7 +50,7 @@ def shrunk(bench):
 
 def test_what_is_left_is_what_a_fresh_store_holds(shrunk):
     prune(shrunk)
-    assert (shrunk.run(), waste_of(shrunk.project, True)) == ([], [])
+    assert (shrunk.run(), prunable(shrunk.project, True)) == ([], [])
     assert shrunk.hits().items() < shrunk.expected.items()
     pruned = content(shrunk)
 

@@ -60,20 +60,20 @@ def prune(
     unfinished = set(ASSEMBLY_WORK.glob("*")) - set(map(assembly_work, needs.assemblies))
     # Until a genome's genes are known, any stored protein may be one of them.
     unread = [name for name, genome in project.genomes.items() if not project.has_genes(genome)]
-    waste = list(unneeded_files("unfinished assemblies", unfinished))
-    waste += survey(project.store, needs, other_settings, with_hits=not unread)
+    unneeded = list(unneeded_files("unfinished assemblies", unfinished))
+    unneeded += survey(project.store, needs, other_settings, with_hits=not unread)
     if unread:
         print(f"Hits are kept until a run has found the genes of {some(unread)}.")
-    if not waste:
+    if not unneeded:
         print("There is nothing to drop.")
         return
     print(f"Not needed by the config's genomes ({len(project.keys):,}):")
-    for each in waste:
+    for each in unneeded:
         print(f"{decimal(each.size):>12}  {each.what}", flush=True)
     if not (yes or (sys.stdin.isatty() and typer.confirm("Drop it?"))):
         print("Nothing was dropped. `kinloom prune --yes` drops it.")
         return
     _refuse_while_running()
-    for each in waste:
+    for each in unneeded:
         each.drop()
-    print(f"Dropped about {decimal(sum(each.size for each in waste))}.")
+    print(f"Dropped about {decimal(sum(each.size for each in unneeded))}.")

@@ -35,7 +35,7 @@ class _Update:
         manifest.tool_version, manifest.settings = version, asdict(settings)
         self.catalogue = repaired(manifest, store, self._lost_files())
         for key in sorted(keys):
-            # A table that was deleted and made again may differ, as after a Pyrodigal upgrade.
+            # A table that was deleted and made again may differ, as after a new assembly.
             path = store.genes(key)
             if key not in manifest.contents or manifest.contents[key] != claimed_content(path):
                 genes = load_genes(path, ["gene_id", "protein"])

@@ -18,11 +18,17 @@ from kinloom.store.layout import content_key
 
 DIGEST_CACHE = Path("work/digests.json")
 SEQUENCE_KEYS = ("proteins", "annotation", "assembly")
-# Not the assembler's version: a stored assembly, whose gene IDs people cite, outlives an upgrade.
+# Keys hold this in place of the assembler's version, so that an upgrade keeps the stored assemblies,
+# whose gene IDs people cite.
 KEY_FORM = 1
-# Values that an assembly's key leaves unsaid. Never change one: when a default changes, it then
-# differs from the value here, and so changes the key.
-UNSAID_IN_ASSEMBLY_KEY = {"min_contig_length": 200, "max_depth": 150, "trim": True, "meta": False}
+# A setting with this value is left out of an assembly's key. Never edit these: a default that is
+# changed must differ from its value here, so that the key changes too.
+OMITTED_FROM_ASSEMBLY_KEY = {
+    "min_contig_length": 200,
+    "max_depth": 150,
+    "trim": True,
+    "meta": False,
+}
 
 
 def file_digests(paths: Iterable[Path], folder: Path = Path()) -> dict[Path, str]:
@@ -85,12 +91,12 @@ class Keyed:
 
     @property
     def libraries(self) -> list[list[Path]]:
-        """In an order that the config's order does not change."""
+        """Its read libraries, sorted by content so that the config's order does not matter."""
         return sorted(self.genome.libraries, key=lambda files: [self.digests[f] for f in files])
 
     @property
     def paths(self) -> list[Path]:
-        """In the same order for all genomes that have this key."""
+        """Its files, in an order that is the same for all genomes with this key."""
         return [*self.genome.files.values(), *(file for each in self.libraries for file in each)]
 
     @property
@@ -101,13 +107,13 @@ class Keyed:
         settings = {
             name: value
             for name, value in asdict(self.genome.assembly_settings).items()
-            if value != UNSAID_IN_ASSEMBLY_KEY.get(name)
+            if value != OMITTED_FROM_ASSEMBLY_KEY.get(name)
         }
         return content_key(KEY_FORM, content, settings)
 
     @property
     def source_key(self) -> str:
-        """Of what the user has given, whatever reads it. Release 0.2 named gene tables by it."""
+        """A key of the files and settings, without any version. Format 1 named tables by it."""
         content = {kind: self.digests[file] for kind, file in self.genome.files.items()}
         defaults = vars(GeneSettings())
         chosen = dict(vars(self.genome.gene_settings).items() - defaults.items())

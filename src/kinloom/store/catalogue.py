@@ -62,7 +62,7 @@ class Catalogue:
             yield (self._segments.read(segment, [name]) if rewritten is None else rewritten)[name]
 
     def digests(self) -> list[bytes]:
-        """Of the saved proteins, by number."""
+        """The digest of each saved protein, in the order of their numbers."""
         return [each for column in self.protein_columns("digest") for each in column.to_pylist()]
 
     @cached_property
@@ -119,6 +119,7 @@ class Catalogue:
         return self._segments.read(self.manifest.genomes[key])
 
     def carried_by(self, genomes: Iterable[pa.Table]) -> int:
+        """The set of these genomes' proteins, with one bit for each protein number."""
         flags = np.zeros(self.manifest.protein_count + len(self._new_proteins), bool)
         for genome in genomes:
             flags[genome["sequence"].to_numpy()] = True
@@ -140,6 +141,7 @@ class Catalogue:
         return genomes
 
     def unsearched(self, sequences: int) -> list[tuple[Numbers, Numbers]]:
+        """Queries and targets that cover the pairs of this set that the ledger lacks."""
         missing = self.manifest.ledger.missing(sequences, sequences)
         return [(as_numbers(queries), as_numbers(targets)) for queries, targets in missing]
 

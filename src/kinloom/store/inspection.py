@@ -89,7 +89,7 @@ class Inspection:
         if self.repairs:
             remove(paths)
 
-    def refute(self, done_marker: Path, cause: str) -> None:
+    def invalidate(self, done_marker: Path, cause: str) -> None:
         self.discard(done_marker)
         self.found.append(Damage(done_marker, cause, "Only what is missing will be searched."))
 
@@ -140,10 +140,10 @@ class Inspection:
             cause = MISMATCH if path in digests else MISSING
             self.quarantine(path, cause, SEGMENT_REMEDIES[path.name.partition("-")[0]])
         for path in markers.damaged():
-            self.refute(path, MISMATCH)
+            self.invalidate(path, MISMATCH)
         for path, genomes in done.items():
             if not genomes <= manifest.genomes.keys():
-                self.refute(path, "it names a genome that the manifest lacks")
+                self.invalidate(path, "it names a genome that the manifest lacks")
 
 
 def inspect(store: Store, needs: Needs, *, repairs: bool = False) -> Inspection:

@@ -24,7 +24,7 @@ from kinloom.store.writer import Writer
 
 
 @dataclass(frozen=True)
-class Waste:
+class Prunable:
     what: str
     size: int  # bytes; estimated for rows within a segment
     drop: Callable[[], None]
@@ -34,9 +34,9 @@ def _size(path: Path) -> int:
     return sum(file.lstat().st_size for file in (path, *path.rglob("*")) if not file.is_dir())
 
 
-def unneeded_files(what: str, paths: Iterable[Path]) -> Iterator[Waste]:
+def unneeded_files(what: str, paths: Iterable[Path]) -> Iterator[Prunable]:
     if paths := sorted(paths):
-        yield Waste(f"{what}: {len(paths):,}", sum(map(_size, paths)), partial(remove, paths))
+        yield Prunable(f"{what}: {len(paths):,}", sum(map(_size, paths)), partial(remove, paths))
 
 
 class _Hits:
@@ -51,11 +51,13 @@ class _Hits:
         self._lengths = self._catalogue.sequences().lengths
         self._unneeded = (self._lengths > 0) & ~self._needed
         everything = manifest.hits if not self._needed.all() else []
-        dead_rows = {segment: int((~self._live_rows(segment)).sum()) for segment in everything}
-        self._dead_rows = {segment: count for segment, count in dead_rows.items() if count}
+        unneeded_rows = {
+            segment: int((~self._needed_rows(segment)).sum()) for segment in everything
+        }
+        self._unneeded_rows = {segment: count for segment, count in unneeded_rows.items() if count}
 
     def _needed_proteins(self, store: Store) -> np.ndarray:
-        """By the gene tables too: a genome that waits to be searched may share stored proteins."""
+        """Gene tables count too, as a genome that is not yet searched may share stored proteins."""
         manifest = self._manifest
         trial = Catalogue(manifest)
         for key in self._keys:
@@ -66,11 +68,11 @@ class _Hits:
         numbers = as_numbers(trial.carried_by(map(trial.genome, listed)))
         return np.isin(np.arange(manifest.protein_count), numbers)
 
-    def _live_rows(self, segment: Segment) -> np.ndarray:
+    def _needed_rows(self, segment: Segment) -> np.ndarray:
         pairs = self._segments.read(segment, ["query", "target"])
         return self._needed[pairs["query"].to_numpy()] & self._needed[pairs["target"].to_numpy()]
 
-    def waste(self) -> Iterator[Waste]:
+    def prunable(self) -> Iterator[Prunable]:
         def size(segment: Segment) -> int:
             return _size(self._segments.folder / segment.file)
 
@@ -80,17 +82,19 @@ class _Hits:
             # Only a writer may remove them: a job that still runs may be about to list one.
             total = sum(_size(self._segments.folder / file) for file in unlisted)
             what = f"segments that {manifest.homology} does not list: {len(unlisted):,}"
-            yield Waste(what, total, self._sweep)
-        if self.genomes or proteins or self._dead_rows:
+            yield Prunable(what, total, self._sweep)
+        if self.genomes or proteins or self._unneeded_rows:
             share = self._lengths[self._unneeded].sum() / max(1, self._lengths.sum())
             total = round(share * sum(map(size, manifest.proteins)))
             total += sum(size(manifest.genomes[key]) for key in self.genomes)
-            total += sum(size(each) * rows // each.rows for each, rows in self._dead_rows.items())
+            total += sum(
+                size(each) * rows // each.rows for each, rows in self._unneeded_rows.items()
+            )
             counts = (
                 f"genomes: {len(self.genomes):,}, proteins: {proteins:,}, "
-                f"hits: {sum(self._dead_rows.values()):,}"
+                f"hits: {sum(self._unneeded_rows.values()):,}"
             )
-            yield Waste(f"from {manifest.homology}, {counts}", total, self._drop)
+            yield Prunable(f"from {manifest.homology}, {counts}", total, self._drop)
 
     def _sweep(self) -> None:
         Writer(self._manifest)
@@ -103,7 +107,7 @@ class _Hits:
                 done_markers.write(genomes & self._keys)
         done_markers.remove(lambda genomes: not genomes <= self._keys)
 
-        # The proteins go before their hits: then no genome can come back to half of them.
+        # Proteins go first. Otherwise an interruption could leave a protein with half its hits.
         for key in self.genomes:
             catalogue.forget(key)
         for position, column in enumerate(list(catalogue.protein_columns("protein"))):
@@ -111,13 +115,15 @@ class _Hits:
             if (unneeded := self._unneeded[numbers.start : numbers.stop]).any():
                 catalogue.rewrite(position, pc.if_else(unneeded, "", column).to_pylist())
         catalogue.save()
-        for segment in self._dead_rows:
-            writer.replace([segment], self._segments.read(segment).filter(self._live_rows(segment)))
+        for segment in self._unneeded_rows:
+            writer.replace(
+                [segment], self._segments.read(segment).filter(self._needed_rows(segment))
+            )
         writer.publish_and_sweep()
         writer.merge()
 
 
-def survey(store: Store, needs: Needs, other_settings: bool, with_hits: bool) -> Iterator[Waste]:
+def survey(store: Store, needs: Needs, other_settings: bool, with_hits: bool) -> Iterator[Prunable]:
     """In the order in which to drop it: whole files first, to make room on a full disk."""
     others = [each for each in store.homologies() if other_settings and each.name != needs.homology]
     assemblies, genomes = set(needs.assemblies), set(needs.genomes)
@@ -129,7 +135,7 @@ def survey(store: Store, needs: Needs, other_settings: bool, with_hits: bool) ->
     yield from unneeded_files("drafts left by killed jobs", leftovers(f"{DRAFT}*"))
     yield from unneeded_files("damaged files in quarantine", leftovers(f"*{QUARANTINED}{'?' * 6}"))
     for homology in others:
-        yield Waste(f"all of {homology}", _size(homology), partial(remove, [homology]))
+        yield Prunable(f"all of {homology}", _size(homology), partial(remove, [homology]))
     yield from unneeded_files(
         "assemblies", (f for f in store.assemblies() if f.name not in assemblies)
     )
@@ -138,4 +144,4 @@ def survey(store: Store, needs: Needs, other_settings: bool, with_hits: bool) ->
     )
     for homology in store.homologies():
         if with_hits and homology not in others:
-            yield from _Hits(store, needs.genomes, homology).waste()
+            yield from _Hits(store, needs.genomes, homology).prunable()

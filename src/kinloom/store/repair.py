@@ -21,7 +21,10 @@ def _forget_hits(manifest: Manifest, lost: Collection[str]) -> None:
 
 
 def _recover_proteins(catalogue: Catalogue, store: Store, lost: Collection[str]) -> None:
-    """From the gene tables. A protein that none gives back is new when it is next seen."""
+    """Rebuild lost protein segments from the gene tables.
+
+    A protein that no table has any more is dropped, and counts as new when it is next seen.
+    """
     manifest = catalogue.manifest
     sizes = [segment.rows for segment in manifest.proteins]
     is_lost = [segment.file in lost for segment in manifest.proteins]
@@ -46,7 +49,7 @@ def _recover_proteins(catalogue: Catalogue, store: Store, lost: Collection[str])
 
 
 def repaired(manifest: Manifest, store: Store, damaged: Collection[str] = ()) -> Catalogue:
-    """Its catalogue, without the segments that are missing or `damaged`. Nothing is published."""
+    """Take the missing and `damaged` segments out of the manifest, without publishing it."""
     lost, catalogue = manifest.missing_files() | set(damaged), Catalogue(manifest)
     _forget_hits(manifest, lost)
     for key in [key for key, segment in manifest.genomes.items() if segment.file in lost]:

@@ -30,9 +30,9 @@ def _check_ledger(inspection: Inspection, homology: Path, contents: dict[str, st
             inspection.quarantine(manifest.path_of(segment), cause, SEGMENT_REMEDIES["hits"])
     for path, keys in done.items():
         if any(contents.get(key, held) != held for key in keys if (held := manifest.contents[key])):
-            inspection.refute(path, "a gene table is not the one that was searched")
+            inspection.invalidate(path, "a gene table is not the one that was searched")
         elif catalogue.unsearched(catalogue.carried_by(map(catalogue.genome, keys))):
-            inspection.refute(path, "it promises pairs that the ledger lacks")
+            inspection.invalidate(path, "it promises pairs that the ledger lacks")
 
 
 def verify(store: Store) -> tuple[Inspection, list[StoreError]]:

@@ -36,7 +36,7 @@ class Writer:
 
     def publish_and_sweep(self) -> None:
         present = list(self._segments.folder.glob("*"))
-        # Whoever wrote those files can publish nothing after this, so the unlisted ones are waste.
+        # The earlier writer cannot publish after this, so its unlisted files will never be used.
         self.manifest.publish()
         listed = self.manifest.files
         for path in present:
@@ -58,7 +58,7 @@ class Writer:
             self.merge()
 
     def finish(self, sequences: int) -> None:
-        # A symmetric engine fills one triangle; stating the square keeps the ledger one rectangle.
+        # A symmetric engine searches one triangle. Recording the square keeps the ledger small.
         self.manifest.ledger.add(sequences, sequences)
         self.publish_and_sweep()
         self.merge()

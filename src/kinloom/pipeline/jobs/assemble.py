@@ -1,4 +1,4 @@
-"""One stage of one genome's assembly. A fault in the reads is handed on, not raised.
+"""Runs one stage of a genome's assembly. Faulty reads give a rejection, not a failed job.
 
 A cluster job can outlive a killed Snakemake, so two jobs may work on one assembly. Each fills a
 draft of its own and renames it into place; the first wins, and its folder never changes again.
@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 def _begin(key: str, last: str) -> tuple[str, Path] | None:
     """The first stage that is lacking, up to `last`, and a draft for it."""
     work = assembly_work(key)
-    # Made before looking, so that it vanishes if what is seen here does.
+    # Made first, so that a job that clears the work folder afterwards removes the draft too.
     draft = draft_beside(work / last)
     draft.mkdir(parents=True)
     if not Store().assembly(key).exists():
