@@ -18,7 +18,7 @@ from kinloom.store.layout import content_key
 
 DIGEST_CACHE = Path("work/digests.json")
 SEQUENCE_KEYS = ("proteins", "annotation", "assembly")
-# Keys hold this in place of the assembler's version, so that an upgrade keeps the stored assemblies,
+# Keys hold this in place of the assembler's version, so that an upgrade keeps stored assemblies,
 # whose gene IDs people cite.
 KEY_FORM = 1
 # A setting with this value is left out of an assembly's key. Never edit these: a default that is
