@@ -13,14 +13,16 @@ from kinloom.project import schema
 from kinloom.project.problems import Problems
 
 from support.in_process import ask
-from support.manual import PAGES, blocks, kinloom_commands
-from support.programs import REPOSITORY
+from support.manual import PAGES, anchors, blocks, kinloom_commands, links
+from support.programs import REPOSITORY, run
 
 # These only read a project, so they are run. Others need large or special input, and are parsed.
 QUESTIONS = {"hits", "plan", "verify", "group", "compare", "orthologues", "alignments", "--version"}
 GRAPH_QUESTIONS = (["graph", "neighbours"], ["graph", "components"])
 PLACEHOLDER = re.compile(r"[A-Z_]+")
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+each_page = pytest.mark.parametrize(
+    "page", PAGES, ids=lambda page: str(page.relative_to(REPOSITORY))
+)
 
 
 def command_named(words):
@@ -50,6 +52,7 @@ def test_the_questions_are_answered(lab, tmp_path, monkeypatch):
     asked = [
         words
         for page in PAGES
+        if page.name != "tutorial.md"  # which has a project and a test of its own
         for words in kinloom_commands(page)
         if (words[0] in QUESTIONS or words[:2] in GRAPH_QUESTIONS)
         and not any(PLACEHOLDER.fullmatch(word) or word.endswith(".parquet") for word in words)
@@ -81,21 +84,28 @@ def test_the_python_example_runs_and_the_columns_are_as_listed(lab, monkeypatch,
         assert [each for each in table.column_names if each not in names["lab"].names] == columns
 
 
-@pytest.mark.parametrize(
-    "page", [*PAGES, REPOSITORY / "config/README.md"], ids=lambda page: page.name
-)
-def test_every_config_fits_the_schema_and_every_link_leads_somewhere(page):
+@each_page
+def test_every_config_fits_the_schema(page):
     problems, keys = Problems(), schema.config_schema()["properties"].keys()
     for config in map(yaml.safe_load, blocks(page, "yaml")):
         if config.keys() & keys:
             schema.check(schema.typed(config, schema.config_schema()), problems)
     assert problems.found == []
 
-    for file, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
-        target = page.parent / file if file else page
-        assert target.exists(), file
-        headings = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor else []
-        anchors = {
-            re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
-        }
-        assert not anchor or anchor in anchors, f"{file}#{anchor}"
+
+@each_page
+def test_every_link_leads_to_a_file_and_to_one_heading(page):
+    for target, anchor in links(page):
+        assert target.exists(), target
+        assert not anchor or anchors(target).count(anchor) == 1, f"{target}#{anchor}"
+
+
+def test_the_readme_links_to_every_page():
+    linked = {target for target, _ in links(REPOSITORY / "README.md")}
+    assert set(REPOSITORY.resolve().glob("docs/**/*.md")) <= linked
+
+
+def test_the_pages_that_code_and_configs_name_exist():
+    searched = ("src", "workflow", "profiles", "config", "benchmarks")
+    named = run("grep", "-rIoh", "docs/[a-z/-]*[.]md", *searched, cwd=REPOSITORY).stdout.split()
+    assert [page for page in named if not (REPOSITORY / page).exists()] == []
