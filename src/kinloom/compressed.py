@@ -33,12 +33,12 @@ def open_compressed(path: Source) -> Iterator[BinaryIO]:
 
 @contextmanager
 def reading_compressed(path: Source) -> Iterator[None]:
-    """Put this round a read, to turn a decompressor's error into a fault in the data."""
+    """Turn any decompression error within the block into a DataError that names the file."""
     try:
         yield
     except Exception as error:  # each decompressor has exception classes of its own
         if isinstance(error, MemoryError | DataError) or getattr(error, "errno", None):
-            raise  # the machine's fault is no reason to reject a genome
+            raise  # an I/O or memory error is no reason to reject a genome
         raise DataError(
             f"{path}: the compressed data is damaged or cut short ({error}). "
             "Copy or download the file again."

@@ -5,9 +5,9 @@ import textwrap
 
 from Bio.Data.CodonTable import standard_dna_table
 
-from kinloom.genes.export import write_gff3
 from kinloom.genes.ingest import ingest
 from kinloom.genes.settings import GeneSettings
+from kinloom.genes.table import write_gff3
 
 CODONS = {residue: codon for codon, residue in standard_dna_table.forward_table.items()}
 

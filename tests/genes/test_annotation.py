@@ -25,7 +25,7 @@ from genes.samples import (
 )
 
 from kinloom.errors import DataError
-from kinloom.genes.export import write_gff3
+from kinloom.genes.table import write_gff3
 
 
 @pytest.fixture

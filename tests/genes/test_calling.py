@@ -17,10 +17,10 @@ from genes.samples import (
 )
 
 from kinloom.errors import DataError
-from kinloom.genes.checks import genome_figures, genome_warnings
+from kinloom.genes.checks import genome_statistics, genome_warnings
 from kinloom.genes.eukaryotes import EUKARYOTIC_PEPTIDES
-from kinloom.genes.fasta import read_fasta
 from kinloom.genes.model import Contig
+from kinloom.genes.readers.fasta import read_fasta
 
 from support.programs import REPOSITORY
 
@@ -183,8 +183,9 @@ def test_warnings_about_the_sequence(lengths_and_letters, coding_density, expect
         str(at): Contig(length, bytes(rng.choices(letters.encode(), k=length)))
         for at, (length, letters) in enumerate(lengths_and_letters)
     }
-    summary = genome_figures(contigs, []) | {"source": "assembly", "coding_density": coding_density}
-    warnings = list(genome_warnings(contigs, [], summary))
+    summary = genome_statistics(contigs, [])
+    summary |= {"source": "assembly", "coding_density": coding_density}
+    warnings = list(map(str, genome_warnings(contigs, [], summary)))
     assert [warning[: len(expected or "")] for warning in warnings] == (
         [expected] if expected else []
     )

@@ -1,5 +1,4 @@
 import gzip
-import json
 import zipfile
 
 import pytest
@@ -7,10 +6,10 @@ from genes.samples import CONTIG, GENBANK, GFF3, GTF, PROTEINS, A, B, C, fasta, 
 
 from kinloom.errors import DataError
 from kinloom.genes import limits
-from kinloom.genes.datasets import Packaged, genomes_in
 from kinloom.genes.ingest import ingest
+from kinloom.genes.readers.datasets import PackagedGenome, genomes_in
+from kinloom.genes.readers.text import format_of
 from kinloom.genes.settings import GeneSettings
-from kinloom.genes.text import format_of
 
 
 def package(folder, members, method=zipfile.ZIP_DEFLATED):
@@ -22,10 +21,8 @@ def package(folder, members, method=zipfile.ZIP_DEFLATED):
 
 
 def test_twins_count_once_and_the_annotated_one_wins(tmp_path):
-    organism = {"organismName": "Escherichia coli", "infraspecificNames": {"strain": "K-12"}}
-    report = json.dumps({"accession": "GCF_000000001.2", "organism": organism})
     members = {
-        "assembly_data_report.jsonl": report + "\nnot JSON\n",
+        "assembly_data_report.jsonl": "{}\n",
         "GCA_000000001.1/a_genomic.fna": "",
         "GCF_000000001.2/a_genomic.fna": "",
         "GCA_000000002.1/b_genomic.fna": "",
@@ -37,10 +34,10 @@ def test_twins_count_once_and_the_annotated_one_wins(tmp_path):
         "GCF_000000004.1/cds_from_genomic.fna": "",
     }
     assert genomes_in(package(tmp_path, members)) == [
-        Packaged("GCA_000000002.1", None, "annotation"),
-        Packaged("GCA_000000003.1", None, "assembly"),
-        Packaged("GCF_000000001.2", "Escherichia coli K-12", "assembly"),
-        Packaged("GCF_000000004.1", None, "proteins"),
+        PackagedGenome("GCA_000000002.1", "annotation"),
+        PackagedGenome("GCA_000000003.1", "assembly"),
+        PackagedGenome("GCF_000000001.2", "assembly"),
+        PackagedGenome("GCF_000000004.1", "proteins"),
     ]
 
 
@@ -73,7 +70,7 @@ def test_the_right_members_are_read(tmp_path, kind, members, source):
 def test_an_assembly_is_all_its_chromosomes_and_no_more(tmp_path, monkeypatch):
     seen = []
     monkeypatch.setattr(
-        "kinloom.genes.calling.call_genes", lambda _, draft, *rest: seen.extend(draft.contigs)
+        "kinloom.genes.calling.call_genes", lambda _, genome, *rest: seen.extend(genome.contigs)
     )
     members = {f"{ONE}/{name}.fna": fasta(**{name: CONTIG}) for name in ("chr1", "chr2", "rna")}
     with pytest.raises(DataError, match="no genes were found in its 840 bases"):
@@ -110,7 +107,7 @@ def test_faulty_packages_are_named(tmp_path, monkeypatch):
     for damaged in (whole[:-30], whole.replace(B.encode(), C.encode())):
         path.write_bytes(damaged)
         refused(path, "damaged or cut short")
-    monkeypatch.setattr(limits, "PACKAGED_BYTES", 100)
+    monkeypatch.setattr(limits, "MAX_UNZIPPED_BYTES", 100)
     refused(package(tmp_path, {member: PROTEINS}), "limit of 100 bytes")
 
 

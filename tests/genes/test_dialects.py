@@ -33,7 +33,7 @@ from genes.samples import (
 )
 
 from kinloom.errors import DataError
-from kinloom.genes import text
+from kinloom.genes.readers import text
 
 ROWS = GFF3.partition("##FASTA")[0]
 DNA = fasta(c=CONTIG)

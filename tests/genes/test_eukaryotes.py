@@ -13,10 +13,10 @@ from kinloom.genes import eukaryotes
 from kinloom.genes.eukaryotes import (
     EUKARYOTIC_PEPTIDES,
     PROKARYOTIC_PEPTIDES,
-    Survey,
+    SixFrameScan,
     check_for_eukaryote,
 )
-from kinloom.genes.fasta import read_fasta
+from kinloom.genes.readers.fasta import read_fasta
 
 from support.programs import REPOSITORY
 
@@ -46,7 +46,8 @@ def exons(families=None):
 
 
 def warnings(*contigs, meta=False):
-    return list(check_for_eukaryote(Path("x.fna"), [each.encode() for each in contigs], meta))
+    found = check_for_eukaryote(Path("x.fna"), [each.encode() for each in contigs], meta)
+    return list(map(str, found))
 
 
 @pytest.fixture(scope="module")
@@ -76,9 +77,9 @@ def test_the_survey_agrees_with_a_plain_search_of_six_frames(seed):
                 for at in range(len(frame)):
                     same = bytes(map(str.__eq__, frame[at : at + 24], peptide))
                     matches[name] += sum(same) >= 16 and b"\1" * 4 in same
-    survey = Survey([contig.encode()])
-    assert survey.matches == +matches != Counter()
-    assert survey.orf_bases == orf_bases > 0
+    scan = SixFrameScan([contig.encode()])
+    assert scan.matches == +matches != Counter()
+    assert scan.orf_bases == orf_bases > 0
 
 
 def test_a_eukaryote_is_known_by_its_exons_but_an_archaeon_may_share_a_few():
@@ -96,7 +97,7 @@ def test_dna_with_hardly_any_genes_is_refused_unless_it_is_short():
 
 def test_prokaryotes_pass_with_broken_genes_or_their_hosts_dna(pylori):
     frameshifted = "A".join(re.findall(".{300}", pylori))
-    assert Survey([frameshifted.encode()]).orf_bases < eukaryotes.MIN_ORF_SHARE * len(pylori)
+    assert SixFrameScan([frameshifted.encode()]).orf_bases < eukaryotes.MIN_ORF_SHARE * len(pylori)
     assert not warnings(frameshifted)
     assert not warnings(pylori, noncoding(4_000_000), exons(families=3))
     assert warnings(pylori, exons())[0].startswith("Likely contaminated: some DNA is a eukaryote's")
@@ -112,6 +113,6 @@ def test_genes_of_code_4_count_without_any_conserved_protein():
 def test_a_large_input_is_searched_whole_if_its_sample_does_not_decide(monkeypatch):
     monkeypatch.setattr(eukaryotes, "SAMPLE_BASES", 200_000)
     contigs = [noncoding(250_000), exons() + noncoding(250_000)]
-    assert not Survey([each.encode() for each in contigs], 0.4).evidence
+    assert not SixFrameScan([each.encode() for each in contigs], 0.4).evidence
     with pytest.raises(DataError, match="only eukaryotes have"):
         warnings(*contigs)

@@ -9,8 +9,9 @@ from genes.samples import GENBANK, GFF3, PROTEINS, A, B, C, column, proteins, re
 from xopen import xopen
 
 from kinloom.errors import DataError
-from kinloom.genes import limits, text
-from kinloom.genes.fasta import read_fasta
+from kinloom.genes import limits
+from kinloom.genes.readers import text
+from kinloom.genes.readers.fasta import read_fasta
 
 from support.programs import run
 
@@ -148,7 +149,7 @@ def test_the_suffix_does_not_matter(tmp_path):
 @pytest.mark.parametrize("block", [1, 7, 64])
 def test_block_edges_change_neither_records_nor_line_numbers(parse, monkeypatch, block):
     monkeypatch.setattr(text, "BLOCK_CHARACTERS", block)
-    monkeypatch.setattr(limits, "LINE_CHARACTERS", 20)
+    monkeypatch.setattr(limits, "MAX_LINE_CHARACTERS", 20)
     rng = random.Random(block)
     lines = [["E" * rng.randint(1, 90) for _ in range(rng.randint(1, 3))] for _ in range(50)]
     content = "".join(f">p{at}\n" + "\n".join(record) + "\n" for at, record in enumerate(lines))
@@ -159,5 +160,7 @@ def test_block_edges_change_neither_records_nor_line_numbers(parse, monkeypatch,
 
 
 def test_reading_fasta_imports_nothing_heavy():
-    modules = run(sys.executable, "-c", "import sys, kinloom.genes.fasta; print(*sys.modules)")
+    modules = run(
+        sys.executable, "-c", "import sys, kinloom.genes.readers.fasta; print(*sys.modules)"
+    )
     assert not {"Bio", "pyarrow", "pyrodigal", "numpy"} & set(modules.stdout.split())

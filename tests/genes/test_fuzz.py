@@ -95,7 +95,7 @@ REFUSE_UNDER_A_CAP = """
 import resource, sys
 from pathlib import Path
 from kinloom.errors import DataError
-from kinloom.genes import genbank, gff3_genes
+from kinloom.genes.readers import genbank, gff_genes
 from kinloom.genes.settings import GeneSettings
 from kinloom.genes.ingest import ingest
 
@@ -132,15 +132,15 @@ def test_gigabytes_of_one_record_are_refused_in_100_megabytes(tmp_path):
 @pytest.mark.parametrize(
     ("limit", "value", "content"),
     [
-        ("RECORDS", 2, {"proteins": PROTEINS}),
-        ("RECORDS", 2, {"annotation": GFF3}),
-        ("RECORDS", 2, {"annotation": GENBANK}),
-        ("FILE_LETTERS", 100, {"proteins": PROTEINS}),
-        ("FILE_LETTERS", 100, {"annotation": GENBANK}),
-        ("CONTIG_BASES", 100, {"annotation": GENBANK}),
-        ("CONTIG_BASES", 150_000, {"assembly": fasta(c=CONTIG * 400)}),
-        ("ANNOTATED_RESIDUES", 100, {"annotation": GFF3}),
-        ("CALLED_CONTIG_BASES", 100, {"assembly": fasta(c=CONTIG)}),
+        ("MAX_RECORDS", 2, {"proteins": PROTEINS}),
+        ("MAX_RECORDS", 2, {"annotation": GFF3}),
+        ("MAX_RECORDS", 2, {"annotation": GENBANK}),
+        ("MAX_FILE_LETTERS", 100, {"proteins": PROTEINS}),
+        ("MAX_FILE_LETTERS", 100, {"annotation": GENBANK}),
+        ("MAX_CONTIG_BASES", 100, {"annotation": GENBANK}),
+        ("MAX_CONTIG_BASES", 150_000, {"assembly": fasta(c=CONTIG * 400)}),
+        ("MAX_ANNOTATED_RESIDUES", 100, {"annotation": GFF3}),
+        ("MAX_CALLED_CONTIG_BASES", 100, {"assembly": fasta(c=CONTIG)}),
     ],
 )
 def test_the_larger_limits_hold_when_lowered(tmp_path, monkeypatch, limit, value, content):

@@ -5,10 +5,9 @@ import pytest
 from genes.samples import GFF3, PROTEINS, A, B, C, column, protein, proteins, read, skipped, warned
 
 from kinloom.errors import DataError, UsageError
-from kinloom.genes.export import write_gff3, write_proteins
 from kinloom.genes.ingest import ingest
 from kinloom.genes.settings import GeneSettings
-from kinloom.genes.table import GENE_SCHEMA, Genes
+from kinloom.genes.table import GENE_SCHEMA, Genes, write_gff3, write_proteins
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ from genes.samples import (
 from kinloom.errors import DataError, UsageError
 from kinloom.project import DEFAULT_CONFIG
 from kinloom.project.config import load_collection
-from kinloom.project.init import fingerprints
+from kinloom.project.init import duplicates
 from kinloom.store import checksums
 
 from support.in_process import ask
@@ -381,7 +381,7 @@ def test_a_genome_of_the_project_is_not_added_again_nor_read_again(monkeypatch):
     )
     said = init({"better.gbk": GENBANK})
     assert list(genomes()) == ["mine"] and "better.gbk: it has the same DNA as mine" in said
-    monkeypatch.setattr(fingerprints, "_examine", None)
+    monkeypatch.setattr(duplicates, "_fingerprint_json", None)
     assert ask("init", ".", "data", "--verbose") == said
 
 

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from kinloom.errors import DataError
-from kinloom.project.problems import visible
+from kinloom.project.text import visible
 
 if TYPE_CHECKING:
-    from kinloom.project.init.forms import Form, LeftOut
-    from kinloom.project.init.sorting import Sorted
+    from kinloom.project.init.candidates import Candidate, LeftOut
+    from kinloom.project.init.genomes import Additions
 
 MAX_SHOWN = 30
 
@@ -33,21 +33,21 @@ def _section(heading: str, lines: list[str], in_full: bool) -> None:
         print(f"  and {len(lines) - MAX_SHOWN:,} more; --verbose lists all")
 
 
-def _genome_lines(new: "dict[str, Form]") -> Iterator[str]:
+def _genome_lines(new: "dict[str, Candidate]") -> Iterator[str]:
     name_width = max(map(len, new))
-    kind_width = max(len(form.describe()) for form in new.values())
-    for name, form in new.items():
-        first, *others = form.parts
+    kind_width = max(len(candidate.describe()) for candidate in new.values())
+    for name, candidate in new.items():
+        first, *others = candidate.shown_paths
         files = [
             _shown(first),
             *(p.name if p.parent == first.parent else _shown(p) for p in others),
         ]
-        yield f"{name:<{name_width}}  {form.describe():<{kind_width}}  {', '.join(files)}"
+        yield f"{name:<{name_width}}  {candidate.describe():<{kind_width}}  {', '.join(files)}"
 
 
 def _left_out_lines(left_out: "LeftOut", verbose: bool) -> list[str]:
     """What may be a loss comes first; checksums and notes take one line together."""
-    from kinloom.project.init.kinds import NOT_DATA
+    from kinloom.project.init.files import NOT_DATA
     from kinloom.project.project import some
 
     others = [] if verbose else [path for path, why in left_out.items() if why == NOT_DATA]
@@ -59,7 +59,7 @@ def _left_out_lines(left_out: "LeftOut", verbose: bool) -> list[str]:
     return lines + ([f"{some(list(map(_shown, others)))}: {NOT_DATA}"] if others else [])
 
 
-def _report(found: "Sorted", heading: str, verbose: bool) -> None:
+def _report(found: "Additions", heading: str, verbose: bool) -> None:
     from kinloom.project.project import some
 
     if found.new:
@@ -96,13 +96,15 @@ def init(
     ] = False,
 ) -> None:
     """Start a project from your files, or add them to one."""
-    from kinloom.project.init.finding import find_files
-    from kinloom.project.init.fingerprints import MEMORY
+    from kinloom.project.init.duplicates import FINGERPRINT_CACHE
+    from kinloom.project.init.files import find_files
     from kinloom.project.init.folder import SLURM_PROFILE, ProjectFolder
-    from kinloom.project.init.sorting import sort_files
+    from kinloom.project.init.genomes import plan_additions
 
     project = ProjectFolder(directory)
-    found = sort_files(find_files(files or []), project, None if dry_run else directory / MEMORY)
+    found = plan_additions(
+        find_files(files or []), project, None if dry_run else directory / FINGERPRINT_CACHE
+    )
     if files and not (found.new or found.present):
         _report(found, "", verbose)
         raise DataError("there is no genome among these files, so nothing was written.")

@@ -1,1 +1,1 @@
-"""Readers of sequence and annotation files, and gene calling."""
+"""From a genome's files to its genes. Start at ingest.py, which calls the rest in order."""

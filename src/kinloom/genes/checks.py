@@ -1,13 +1,14 @@
-"""Figures of a genome, and warnings that it may not be one whole, clean genome."""
+"""A genome's statistics and digests, and warnings that it may not be one whole, clean genome."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from hashlib import sha256
 from typing import Any
 
 import numpy as np
 
-from kinloom.genes.model import Contig, Gene
+from kinloom.genes.model import Contig, Gene, reverse_complement
 from kinloom.genes.table import Suspicion
 
 # Conserved motifs of proteins that a bacterium has once. Two of each suggest two genomes.
@@ -27,18 +28,19 @@ _SINGLE_COPY_MOTIFS = {
 }
 
 _MAX_GENES_OF_TWO_BACTERIA = 20_000
-_GENOME_BASES = 200_000  # anything shorter is taken for a plasmid or a virus
-_MANY_CONTIGS = 1_000
-_SHORT_N50 = 10_000
-_GC_CONTIG_BASES = 2_000  # the GC of shorter contigs is mostly chance
-_GC_DISTANCE = 0.1
-_FOREIGN_SHARE = 0.05
-_DUPLICATED_SHARE = 0.2
-_UNKNOWN_SHARE = 0.05
-_LOW_CODING_DENSITY = 0.6
+_MIN_GENOME_BASES = 200_000  # anything shorter is taken for a plasmid or a virus
+_MAX_CONTIGS = 1_000
+_MIN_N50 = 10_000
+_MIN_N50_WITH_MANY_CONTIGS = 100_000
+_MIN_BASES_FOR_GC = 2_000  # the GC of shorter contigs is mostly chance
+_MAX_GC_DISTANCE = 0.1
+_MAX_FOREIGN_SHARE = 0.05
+_MAX_DUPLICATED_SHARE = 0.2
+_MAX_N_SHARE = 0.05
+_MIN_CODING_DENSITY = 0.6
 
 
-def genome_figures(contigs: dict[str, Contig], genes: list[Gene]) -> dict[str, Any]:
+def genome_statistics(contigs: dict[str, Contig], genes: list[Gene]) -> dict[str, Any]:
     lengths = [contig.length for contig in contigs.values()]
     counts = [_gc_and_known(contig) for contig in contigs.values()]
     known = sum(known for _, known in counts)
@@ -58,52 +60,51 @@ def genome_figures(contigs: dict[str, Contig], genes: list[Gene]) -> dict[str, A
 def genome_warnings(
     contigs: dict[str, Contig], genes: list[Gene], summary: dict[str, Any]
 ) -> Iterator[str | Suspicion]:
-    # Isoforms kept on request are no sign of anything.
+    # One protein per locus, so that isoforms kept on request do not count as copies.
     proteins = list({gene.locus or at: gene.protein for at, gene in enumerate(genes)}.values())
     repeated = sum(count for count in Counter(proteins).values() if count > 1)
-    duplicated = len(proteins) >= 20 and repeated > _DUPLICATED_SHARE * len(proteins)
-    if duplicated:
+    if len(proteins) >= 20 and repeated > _MAX_DUPLICATED_SHARE * len(proteins):
         yield Suspicion(
             "duplicated",
             f"{repeated / len(proteins):.0%} of the genes have an identical "
             "copy. Check for contigs given twice, or for two strains or haplotypes.",
         )
-    found, doubled = _single_copy_markers(set(proteins))
-    if len(doubled) >= max(3, found / 2):
+    found, multi_copy = _single_copy_markers(set(proteins))
+    if len(multi_copy) >= max(3, found / 2):
         yield Suspicion(
             "contaminated",
-            f"{len(doubled)} of {found} proteins that a bacterium has once "
-            f"are here in several versions ({', '.join(doubled)}). Check for a mixed culture.",
+            f"{len(multi_copy)} of {found} proteins that a bacterium has once "
+            f"are here in several versions ({', '.join(multi_copy)}). Check for a mixed culture.",
         )
-    if (summary["length"] or 0) >= _GENOME_BASES:
+    if (summary["length"] or 0) >= _MIN_GENOME_BASES:
         yield from _sequence_warnings(contigs, summary)
 
 
 def _sequence_warnings(
     contigs: dict[str, Contig], summary: dict[str, Any]
 ) -> Iterator[str | Suspicion]:
-    many = summary["contig_count"] > _MANY_CONTIGS and summary["n50"] < 10 * _SHORT_N50
-    if many or summary["n50"] < _SHORT_N50:
+    many = summary["contig_count"] > _MAX_CONTIGS and summary["n50"] < _MIN_N50_WITH_MANY_CONTIGS
+    if many or summary["n50"] < _MIN_N50:
         yield Suspicion(
             "fragmented",
             f"{summary['contig_count']:,} contigs with an N50 of "
             f"{summary['n50']:,} bases. Genes that are cut or lost will shrink the core genome.",
         )
     counts = [_gc_and_known(contig) for contig in contigs.values()]
-    judged = [(gc / known, known) for gc, known in counts if known >= _GC_CONTIG_BASES]
-    if judged:
-        usual = _weighted_median(judged)
-        foreign = sum(known for gc, known in judged if abs(gc - usual) > _GC_DISTANCE)
-        if foreign > _FOREIGN_SHARE * summary["length"]:
+    contig_gcs = [(gc / known, known) for gc, known in counts if known >= _MIN_BASES_FOR_GC]
+    if contig_gcs:
+        median_gc = _weighted_median(contig_gcs)
+        foreign = sum(known for gc, known in contig_gcs if abs(gc - median_gc) > _MAX_GC_DISTANCE)
+        if foreign > _MAX_FOREIGN_SHARE * summary["length"]:
             yield Suspicion(
                 "contaminated",
-                f"{foreign / summary['length']:.0%} of the sequence is in "
-                f"contigs whose GC is far from the usual {usual:.0%}. Check where they come from.",
+                f"{foreign / summary['length']:.0%} of the sequence is in contigs whose GC is "
+                f"far from the usual {median_gc:.0%}. Check where they come from.",
             )
     unknown = sum((contig.bases or b"").count(b"N") for contig in contigs.values())
-    if unknown > _UNKNOWN_SHARE * summary["length"]:
+    if unknown > _MAX_N_SHARE * summary["length"]:
         yield f"{unknown / summary['length']:.0%} of the bases are N, so genes may be missing."
-    if summary["source"] == "assembly" and summary["coding_density"] < _LOW_CODING_DENSITY:
+    if summary["source"] == "assembly" and summary["coding_density"] < _MIN_CODING_DENSITY:
         yield (
             f"Genes cover only {summary['coding_density']:.0%} of the sequence. Check "
             "`genetic_code`; give a eukaryote as `annotation` or `proteins`."
@@ -121,31 +122,46 @@ def _single_copy_markers(proteins: set[str]) -> tuple[int, list[str]]:
 
 
 def base_counts(bases: bytes) -> list[int]:
-    """Of A, C, G and T."""
+    """The counts of A, C, G and T."""
     letters = np.frombuffer(bases, np.uint8)
     return [int(np.count_nonzero(letters == base)) for base in b"ACGT"]
 
 
 def _gc_and_known(contig: Contig) -> tuple[int, int]:
+    """The number of bases that are G or C, and the number that are A, C, G or T."""
     a, c, g, t = base_counts(contig.bases or b"")
     return c + g, a + c + g + t
 
 
 def _weighted_median(values_and_weights: Iterable[tuple[float, int]]) -> float:
     ordered = sorted(values_and_weights)
-    left = sum(weight for _, weight in ordered) / 2
+    remaining = sum(weight for _, weight in ordered) / 2
     for value, weight in ordered:
-        left -= weight
-        if left <= 0:
+        remaining -= weight
+        if remaining <= 0:
             return value
     raise ValueError("no values")
 
 
 def _coding_bases(genes: list[Gene]) -> int:
-    covered, contig, reach = 0, "", 0
+    covered, contig, covered_to = 0, "", 0
     for part in sorted(part for gene in genes for part in gene.parts):
         if part.contig != contig:
-            contig, reach = part.contig, 0
-        covered += max(0, part.end - max(reach, part.start - 1))
-        reach = max(reach, part.end)
+            contig, covered_to = part.contig, 0
+        covered += max(0, part.end - max(covered_to, part.start - 1))
+        covered_to = max(covered_to, part.end)
     return covered
+
+
+def sequence_digest(contigs: Iterable[bytes | None]) -> str | None:
+    """A digest that ignores the contigs' order and strands; None if any lacks its sequence."""
+    digests = []
+    for bases in contigs:
+        if not bases:
+            return None
+        digests.append(sha256(min(bases, reverse_complement(bases))).hexdigest())
+    return unordered_digest(digests) if digests else None
+
+
+def unordered_digest(items: Iterable[str]) -> str:
+    return sha256("\n".join(sorted(items)).encode()).hexdigest()

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinloom.errors import DataError
-from kinloom.genes.codons import translate
-from kinloom.genes.model import some_of
+from kinloom.genes.frames import AMBIGUOUS, BASE_DIGITS, translate
+from kinloom.genes.model import first_few
 from kinloom.genes.table import Suspicion
 
 # Each is the consensus of a family's best-conserved stretch, in proteomes of NCBI's COG database
@@ -50,7 +50,7 @@ EUKARYOTIC_PEPTIDES = {
     "Ubp15": "YDSKKETGYVGLKNQGATCYLNSL",
     "Yth1": "VCKHWLRGLCKKGDQCEFLHEYNL",
 }
-# Of families that mitochondria and plastids have mostly lost.
+# From families that mitochondria and plastids have mostly lost, so that organelles do not count.
 PROKARYOTIC_PEPTIDES = {
     "DnaA": "YNPLFIYGGVGLGKTHLLHAIGNY",
     "DnaB": "EQRADKRPMLSDLRESGSIEQDAD",
@@ -81,7 +81,8 @@ MIN_EUKARYOTIC_FAMILIES = 8
 MIN_PROKARYOTIC_MATCHES = 2
 MAX_BASES_PER_PROKARYOTIC_MATCH = 2_000_000
 
-# Animals and plants have too few genes for a sample, or a part, of them to hold the peptides.
+# Animals and plants have such sparse genes that a sample, or a partial assembly, may hold none of
+# the peptides. They are recognised by how little of their DNA is in long open reading frames.
 LONG_ORF_CODONS = 200
 MIN_ORF_SHARE = 0.35
 MIN_BASES_FOR_ORF_SHARE = 1_000_000
@@ -96,20 +97,19 @@ _PEPTIDES = np.array(
     [list(each.encode()) for each in (EUKARYOTIC_PEPTIDES | PROKARYOTIC_PEPTIDES).values()],
     np.uint8,
 )
-_LETTERS = "ACGTN"
-_DIGITS = bytes(_LETTERS.find(chr(letter)) % 5 for letter in range(256))
-_GAP = b"N" * 3 * PEPTIDE_RESIDUES
+_HASH_BITS = 18
+_PADDING = b"N" * 3 * PEPTIDE_RESIDUES
 
 
 def check_for_eukaryote(path: Path, contigs: list[bytes], meta: bool) -> Iterator[Suspicion]:
     """Refuse a eukaryote. Yield a warning if there is one among prokaryotes."""
     share = min(1, SAMPLE_BASES / sum(map(len, contigs)))
-    survey = Survey(contigs, share)
-    if share < 1 and not (survey.has_prokaryotes or survey.evidence or meta):
-        survey = Survey(contigs)
-    if not (evidence := survey.evidence):
+    scan = SixFrameScan(contigs, share)
+    if share < 1 and not (scan.has_prokaryotes or scan.evidence or meta):
+        scan = SixFrameScan(contigs)
+    if not (evidence := scan.evidence):
         return
-    if not (survey.has_prokaryotes or meta):
+    if not (scan.has_prokaryotes or meta):
         raise DataError(
             f"{path}: this is a eukaryote's DNA, as {evidence}. Gene calling is for prokaryotes "
             "and finds no introns. Give this genome as `annotation` or `proteins`; if it is a "
@@ -122,15 +122,15 @@ def check_for_eukaryote(path: Path, contigs: list[bytes], meta: bool) -> Iterato
     )
 
 
-class Survey:
+class SixFrameScan:
     """Peptides and open reading frames in the contigs, or in an even sample of them."""
 
     def __init__(self, contigs: list[bytes], share: float = 1) -> None:
         self.matches: Counter[str] = Counter()
         self.bases = 0
-        self.judged_bases = 0  # known ones, in contigs that could hold a long frame
-        self.orf_bases = 0  # of those; counted for each frame that is open
-        self._seeds = _Seeds()
+        self.long_contig_bases = 0  # without N, in contigs that could hold a long ORF
+        self.orf_bases = 0  # of those, the bases in long ORFs, summed over the six frames
+        self._seeds = _SeedIndex()
         for is_long in (True, False):
             chosen = [
                 each for each in contigs if (len(each) >= MIN_CONTIG_BASES_FOR_ORF_SHARE) == is_long
@@ -147,13 +147,13 @@ class Survey:
 
     @property
     def evidence(self) -> str | None:
-        """Of a eukaryote, in words."""
+        """Why this is a eukaryote's DNA, as a clause for a message, or None."""
         families = [name for name in EUKARYOTIC_PEPTIDES if self.matches[name]]
         if len(families) >= MIN_EUKARYOTIC_FAMILIES:
-            return f"it encodes proteins that only eukaryotes have ({some_of(families)})"
-        if self.has_prokaryotes or self.judged_bases < MIN_BASES_FOR_ORF_SHARE:
+            return f"it encodes proteins that only eukaryotes have ({first_few(families)})"
+        if self.has_prokaryotes or self.long_contig_bases < MIN_BASES_FOR_ORF_SHARE:
             return None
-        if (share := self.orf_bases / self.judged_bases) < MIN_ORF_SHARE:
+        if (share := self.orf_bases / self.long_contig_bases) < MIN_ORF_SHARE:
             return (
                 f"long open reading frames make up only {share:.0%} of it, and it lacks the "
                 "conserved proteins of bacteria and archaea"
@@ -161,8 +161,8 @@ class Survey:
         return None
 
     def _add(self, piece: bytes, is_long: bool) -> None:
-        digits = np.frombuffer((_GAP + piece + _GAP).translate(_DIGITS), np.uint8)
-        known = int(np.count_nonzero(digits < 4))
+        digits = np.frombuffer((_PADDING + piece + _PADDING).translate(BASE_DIGITS), np.uint8)
+        known = int(np.count_nonzero(digits < AMBIGUOUS))
         gc = np.count_nonzero((digits == 1) | (digits == 2))
         codons = 25 * digits[:-2] + 5 * digits[1:-1] + digits[2:]
         frames = b"".join(codons[frame::3].tobytes() for frame in range(3))
@@ -172,23 +172,23 @@ class Survey:
         self.matches.update(self._seeds.matches(residues))
         if is_long:
             lengths = np.diff(np.flatnonzero(np.frombuffer(residues, np.uint8) == ord("*"))) - 1
-            self.judged_bases += known
+            self.long_contig_bases += known
             self.orf_bases += 3 * int(lengths[lengths >= LONG_ORF_CODONS].sum())
 
 
 def _pieces(contigs: list[bytes]) -> Iterator[bytes]:
     """Long contigs cut and short ones joined, so that each array fits the processor's cache."""
-    held: list[bytes] = []
+    batch: list[bytes] = []
     size = 0
     for contig in contigs:
         for start in range(0, len(contig), PIECE_BASES):
-            held.append(contig[start : start + PIECE_BASES])
-            size += len(held[-1])
+            batch.append(contig[start : start + PIECE_BASES])
+            size += len(batch[-1])
             if size >= PIECE_BASES:
-                yield b"NNN".join(held)
-                held, size = [], 0
-    if held:
-        yield b"NNN".join(held)
+                yield b"NNN".join(batch)
+                batch, size = [], 0
+    if batch:
+        yield b"NNN".join(batch)
 
 
 @functools.cache
@@ -200,44 +200,46 @@ def _codon_tables(code: int) -> tuple[bytes, bytes]:
         return "".join(residues).encode().ljust(256)
 
     return (
-        table(map("".join, product(_LETTERS, repeat=3))),
+        table(map("".join, product("ACGTN", repeat=3))),
         table("".join(codon[::-1]) for codon in product("TGCAN", repeat=3)),
     )
 
 
-def _words(residues: bytes) -> NDArray[np.uint32]:
+def _kmers(residues: bytes) -> NDArray[np.uint32]:
     """The four residues from each position on, as one number."""
     return np.ndarray(len(residues) - SEED_RESIDUES + 1, np.uint32, residues, strides=(1,))
 
 
-def _hashed(words: NDArray[np.uint32]) -> NDArray[np.uint32]:
-    hashes = words * np.uint32(0x9E3779B1)
-    hashes >>= 14
+def _hashed(kmers: NDArray[np.uint32]) -> NDArray[np.uint32]:
+    hashes = kmers * np.uint32(0x9E3779B1)
+    hashes >>= 32 - _HASH_BITS
     return hashes
 
 
-class _Seeds:
+class _SeedIndex:
+    """The peptides' 4-mers, sorted, behind a hashed filter that rejects most other 4-mers."""
+
     def __init__(self) -> None:
-        words = np.array([_words(peptide.tobytes()) for peptide in _PEPTIDES])
-        order = np.argsort(words, axis=None)
-        self._words = words.ravel()[order]
-        self._peptides, self._offsets = np.unravel_index(order, words.shape)
-        self._may_be_seed = np.zeros(1 << 18, bool)
-        self._may_be_seed[_hashed(self._words)] = True
+        kmers = np.array([_kmers(peptide.tobytes()) for peptide in _PEPTIDES])
+        order = np.argsort(kmers, axis=None)
+        self._kmers = kmers.ravel()[order]
+        self._peptides, self._offsets = np.unravel_index(order, kmers.shape)
+        self._may_be_seed = np.zeros(1 << _HASH_BITS, bool)
+        self._may_be_seed[_hashed(self._kmers)] = True
 
     def matches(self, residues: bytes) -> list[str]:
         """A peptide's name for each place that it matches. Both ends of `residues` are padding."""
-        words = _words(residues)
-        places = np.flatnonzero(self._may_be_seed.take(_hashed(words)))
-        first = np.searchsorted(self._words, words[places])
+        kmers = _kmers(residues)
+        positions = np.flatnonzero(self._may_be_seed.take(_hashed(kmers)))
+        first = np.searchsorted(self._kmers, kmers[positions])
         windows = np.lib.stride_tricks.sliding_window_view(
             np.frombuffer(residues, np.uint8), PEPTIDE_RESIDUES
         )
         found: set[tuple[int, int]] = set()
-        # Peptides may share a word. After the last word comes the first, which ends the loop.
-        while (left := self._words.take(first, mode="wrap") == words[places]).any():
-            places, first = places[left], first[left]
-            starts, peptides = places - self._offsets[first], self._peptides[first]
+        # Peptides may share a 4-mer, so step through equal ones. Wrapping past the end stops it.
+        while (is_seed := self._kmers.take(first, mode="wrap") == kmers[positions]).any():
+            positions, first = positions[is_seed], first[is_seed]
+            starts, peptides = positions - self._offsets[first], self._peptides[first]
             close = (windows[starts] == _PEPTIDES[peptides]).sum(axis=1) >= MIN_IDENTICAL
             found.update(zip(starts[close], peptides[close], strict=True))
             first += 1

@@ -1,7 +1,12 @@
-"""From a genome's files to its table of genes."""
+"""From a genome's files to its table of genes.
+
+The steps are to read the proteins or the annotation (or call genes on an assembly), translate,
+choose among isoforms, give each gene a unique ID, and check the genome as a whole.
+"""
 
 from collections import Counter
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,16 +14,15 @@ import pyarrow as pa
 
 from kinloom.compressed import Source
 from kinloom.errors import DataError, UsageError
-from kinloom.genes.checks import genome_figures, genome_warnings
-from kinloom.genes.datasets import Members, is_zip, open_genome
-from kinloom.genes.digests import protein_digest, sequence_digest
-from kinloom.genes.fasta import Fasta, joined, read_fasta
-from kinloom.genes.model import Contig, Draft, Gene, span
-from kinloom.genes.proteome import read_proteome
-from kinloom.genes.selection import choose_isoforms, unique_ids
+from kinloom.genes import checks
+from kinloom.genes.isoforms import choose_isoforms, unique_ids
+from kinloom.genes.model import Contig, Gene, ParsedGenome, span
+from kinloom.genes.readers.datasets import GenomeFiles, is_zip, open_genome
+from kinloom.genes.readers.fasta import Fasta, concatenate, read_fasta
+from kinloom.genes.readers.proteome import read_proteome
+from kinloom.genes.readers.text import excerpt, format_of, open_text
 from kinloom.genes.settings import GeneSettings
 from kinloom.genes.table import GENE_SCHEMA, Genes, Suspicion
-from kinloom.genes.text import excerpt, format_of, open_text
 
 
 def ingest(
@@ -38,50 +42,54 @@ def ingest(
         raise UsageError(
             "A genome needs `proteins`, `assembly` or `annotation`; only the last two go together."
         )
-    with ExitStack() as stack:
+    with ExitStack() as stack:  # a zip stays open while its members are read
 
-        def members(file: Path | None, kind: str, loose: Members) -> Members:
+        def unzipped(file: Path | None, kind: str) -> GenomeFiles | None:
             if file and is_zip(file):
                 return stack.enter_context(open_genome(file, kind, settings.accession))
-            return loose
+            return None
 
-        annotated = members(annotation, "annotation", Members(annotation))
-        assembled = members(assembly, "assembly", Members(None, (assembly,) if assembly else ()))
-        files = Members(
-            annotated.annotation,
-            assembled.assembly or annotated.assembly,
-            members(proteins, "proteins", Members(proteins=proteins)).proteins,
+        files = (
+            unzipped(annotation, "annotation")
+            or unzipped(proteins, "proteins")
+            or GenomeFiles(annotation=annotation, proteins=proteins)
         )
-        source, draft = _read(path, files, settings, threads)
+        if assembly:  # it replaces any sequence that came in the annotation's zip
+            zipped = unzipped(assembly, "assembly")
+            files = replace(files, assembly=zipped.assembly if zipped else (assembly,))
+        source, genome = _read(path, files, settings, threads)
 
-    choose_isoforms(draft, settings.isoforms)
-    kept = [gene for gene in draft.genes if not gene.skip_reason]
+    choose_isoforms(genome, settings.isoforms)
+    kept = [gene for gene in genome.genes if not gene.skip_reason]
     if not kept:
-        raise _no_genes(path, source, draft)
-    ids = unique_ids(draft, kept)
-    rows = [_row(gene_id, gene, draft.contigs) for gene_id, gene in zip(ids, kept, strict=True)]
-    return Genes(pa.Table.from_pylist(rows, GENE_SCHEMA), _summary(source, draft, kept))
+        raise _no_genes(path, source, genome)
+    ids = unique_ids(genome, kept)
+    rows = [_row(gene_id, gene, genome.contigs) for gene_id, gene in zip(ids, kept, strict=True)]
+    return Genes(pa.Table.from_pylist(rows, GENE_SCHEMA), _summary(source, genome, kept))
 
 
-def _read(path: Path, files: Members, settings: GeneSettings, threads: int) -> tuple[str, Draft]:
+def _read(
+    path: Path, files: GenomeFiles, settings: GeneSettings, threads: int
+) -> tuple[str, ParsedGenome]:
+    """The summary's `source`, and the genome. Heavy libraries load only for input needing them."""
     if files.proteins:
         return "proteins", read_proteome(files.proteins)
     from kinloom.genes.translation import translate_genes
 
     fastas = [read_fasta(file, "nucleotide") for file in files.assembly]
     if files.annotation:
-        source, draft = _read_annotation(files.annotation, joined(fastas) if fastas else None)
+        source, genome = _read_annotation(files.annotation, concatenate(fastas) if fastas else None)
     else:
         from kinloom.genes.calling import call_genes
 
-        source, draft = "assembly", Draft()
-        draft.add_assembly(joined(fastas))
-        call_genes(path, draft, settings.genetic_code, threads, settings.meta)
-    translate_genes(files.annotation or path, draft, settings.genetic_code)
-    return source, draft
+        source, genome = "assembly", ParsedGenome()
+        genome.add_assembly(concatenate(fastas))
+        call_genes(path, genome, settings.genetic_code, threads, settings.meta)
+    translate_genes(files.annotation or path, genome, settings.genetic_code)
+    return source, genome
 
 
-def _read_annotation(path: Source, assembly: Fasta | None) -> tuple[str, Draft]:
+def _read_annotation(path: Source, assembly: Fasta | None) -> tuple[str, ParsedGenome]:
     with open_text(path) as text:
         first_line = next(text.lines(), None)
         if first_line is None:
@@ -90,16 +98,16 @@ def _read_annotation(path: Source, assembly: Fasta | None) -> tuple[str, Draft]:
         text.put_back(first_line)
         found = format_of(first_line.lstrip(" "))
         if found in ("GenBank", "EMBL"):
-            from kinloom.genes.genbank import read_genbank
+            from kinloom.genes.readers.genbank import read_genbank
 
             return found.lower(), read_genbank(text, assembly, is_embl=found == "EMBL")
         if found in ("GFF3", "GTF", None):  # their rows may follow a title or a header
-            from kinloom.genes.gff3 import parse_gff3
-            from kinloom.genes.gff3_genes import genes_of
+            from kinloom.genes.readers.gff_genes import genes_from_gff
+            from kinloom.genes.readers.gff_rows import parse_gff
 
-            gff = parse_gff3(text, with_fasta=assembly is None)
+            gff = parse_gff(text, with_fasta=assembly is None)
             if found or gff.row_count or first_line.startswith("#"):
-                return "gtf" if gff.is_gtf else "gff3", genes_of(text, gff, assembly)
+                return "gtf" if gff.is_gtf else "gff3", genes_from_gff(text, gff, assembly)
         raise text.not_an_annotation(found or excerpt(first_line), line_number)
 
 
@@ -124,38 +132,38 @@ def _row(gene_id: str, gene: Gene, contigs: dict[str, Contig]) -> dict[str, Any]
     return row
 
 
-def _summary(source: str, draft: Draft, kept: list[Gene]) -> dict[str, Any]:
+def _summary(source: str, genome: ParsedGenome, kept: list[Gene]) -> dict[str, Any]:
     skipped = [
-        {"gene_id": gene.labels[0], "reason": gene.skip_reason}
-        for gene in draft.genes
+        {"gene_id": gene.ids[0], "reason": gene.skip_reason}
+        for gene in genome.genes
         if gene.skip_reason
     ]
     summary = {
         "source": source,
-        "genes_in": len(draft.genes),
+        "genes_in": len(genome.genes),
         "genes_out": len(kept),
         "genes_skipped": len(skipped),
         "skipped_by_reason": dict(Counter(entry["reason"] for entry in skipped)),
         "skipped": skipped,
         "residues": sum(len(gene.protein) for gene in kept),
         "genetic_code": Counter(gene.genetic_code for gene in kept).most_common(1)[0][0],
-        "sequence_digest": sequence_digest(draft.contigs),
-        "protein_digest": protein_digest(kept),
-        **genome_figures(draft.contigs, kept),
+        "sequence_digest": checks.sequence_digest(each.bases for each in genome.contigs.values()),
+        "protein_digest": checks.unordered_digest(gene.protein for gene in kept),
+        **checks.genome_statistics(genome.contigs, kept),
     }
-    warnings = [*draft.warnings, *genome_warnings(draft.contigs, kept, summary)]
+    warnings = [*genome.warnings, *checks.genome_warnings(genome.contigs, kept, summary)]
     summary["warnings"] = list(map(str, warnings))
     summary["suspicions"] = [list(each) for each in warnings if isinstance(each, Suspicion)]
     return summary
 
 
-def _no_genes(path: Path, source: str, draft: Draft) -> DataError:
-    if draft.genes:
-        reasons = Counter(gene.skip_reason for gene in draft.genes)
+def _no_genes(path: Path, source: str, genome: ParsedGenome) -> DataError:
+    if genome.genes:
+        reasons = Counter(gene.skip_reason for gene in genome.genes)
         listed = ", ".join(f"{reason}: {count:,}" for reason, count in reasons.items())
         problem = f"every gene was skipped ({listed}). Check that this is the right file."
     elif source == "assembly":
-        bases = sum(contig.length for contig in draft.contigs.values())
+        bases = sum(contig.length for contig in genome.contigs.values())
         problem = f"no genes were found in its {bases:,} bases. Check that it is complete."
     else:
         problem = (

@@ -1,4 +1,4 @@
-"""What every reader hands on: contigs and candidate genes, before any is chosen or named."""
+"""What every reader returns: contigs and candidate genes, before isoforms are chosen."""
 
 import re
 from collections import Counter
@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from kinloom.genes.fasta import Fasta
+from kinloom.genes.readers.fasta import Fasta
 from kinloom.genes.table import Suspicion
 
-_SAYS_CIRCULAR = re.compile(r"\b(?:circular=(?:true|yes|y)|topology=circular)\b", re.I)
+_COMPLEMENT = bytes.maketrans(b"ACGTRYKMBVDH", b"TGCAYRMKVBHD")
+_CIRCULAR_IN_HEADER = re.compile(r"\b(?:circular=(?:true|yes|y)|topology=circular)\b", re.I)
 
 
 class Part(NamedTuple):
@@ -34,19 +35,19 @@ class Contig:
 
 @dataclass(slots=True)
 class Gene:
-    labels: list[str]  # the IDs that the file offers, best first
+    ids: list[str]  # the IDs that the file offers, best first
     line_number: int = 0
     name: str | None = None
     product: str | None = None
     protein_id: str | None = None
     parts: list[Part] = field(default_factory=list)  # in the order of translation
-    phase: int = 0
+    phase: int = 0  # bases before the first whole codon
     phase_is_given: bool = True
     partial_start: bool = False  # the 5' end is missing
     partial_end: bool = False
     genetic_code: int | None = None
-    recoded: str = ""  # the text of its transl_except qualifiers
-    protein: str = ""  # a reader fills in a supplied translation
+    transl_except: str = ""  # the text of its transl_except qualifiers
+    protein: str = ""  # readers fill this in only if the file has the translation
     protein_differs: bool = False  # from the plain translation of its parts
     locus: str | None = None  # shared by the isoforms of one gene
     locus_is_certain: bool = False  # otherwise isoforms must also overlap, as tags get reused
@@ -55,36 +56,43 @@ class Gene:
 
 
 @dataclass
-class Draft:
+class ParsedGenome:
+    """A genome while it is being read. Each step of `ingest` adds to it or changes it."""
+
     genes: list[Gene] = field(default_factory=list)
     contigs: dict[str, Contig] = field(default_factory=dict)
     renamed_contigs: dict[str, str] = field(default_factory=dict)  # new name -> name as given
     warnings: list[str | Suspicion] = field(default_factory=list)
 
     def add_contigs(self, names: Sequence[str], contigs: Sequence[Contig]) -> list[str]:
-        unique = made_unique(names)
+        """Set the contigs, and return their names, made unique."""
+        unique = make_unique(names)
         self.contigs = dict(zip(unique, contigs, strict=True))
         self.renamed_contigs = {
             new: given for new, given in zip(unique, names, strict=True) if new != given
         }
         if self.renamed_contigs:
             self.warnings.append(
-                f"Repeated contig names were made unique: {some_of(list(self.renamed_contigs))}."
+                f"Repeated contig names were made unique: {first_few(list(self.renamed_contigs))}."
             )
         return unique
 
     def add_assembly(self, fasta: Fasta) -> None:
         contigs = [
-            Contig(len(bases), bases, bool(_SAYS_CIRCULAR.search(description)))
+            Contig(len(bases), bases, bool(_CIRCULAR_IN_HEADER.search(description)))
             for bases, description in zip(fasta.sequences, fasta.descriptions, strict=True)
         ]
         self.add_contigs(fasta.ids, contigs)
         if fasta.skipped:
-            empty = some_of([record.id for record in fasta.skipped])
+            empty = first_few([record.id for record in fasta.skipped])
             self.warnings.append(f"Empty contigs were left out: {empty}.")
 
 
-def made_unique(names: Sequence[str]) -> list[str]:
+def reverse_complement(bases: bytes) -> bytes:
+    return bases.translate(_COMPLEMENT)[::-1]
+
+
+def make_unique(names: Sequence[str]) -> list[str]:
     """The first of each name stays; later ones become NAME~2, NAME~3 and so on."""
     given = set(names)
     uses: Counter[str] = Counter()
@@ -97,7 +105,8 @@ def made_unique(names: Sequence[str]) -> list[str]:
     return unique
 
 
-def some_of(names: Sequence[str], shown: int = 3) -> str:
+def first_few(names: Sequence[str], shown: int = 3) -> str:
+    """For messages: "a, b, c and 7 more"."""
     rest = f" and {len(names) - shown:,} more" if len(names) > shown else ""
     return ", ".join(names[:shown]) + rest
 
@@ -113,10 +122,8 @@ def span(gene: Gene, contigs: dict[str, Contig]) -> Part:
         leftmost, rightmost = (
             (parts[0], parts[-1]) if first.strand == "+" else (parts[-1], parts[0])
         )
-        if leftmost.start - rightmost.start > length / 2 or (leftmost.end, rightmost.start) == (
-            length,
-            1,
-        ):
+        meet_at_origin = leftmost.end == length and rightmost.start == 1
+        if meet_at_origin or leftmost.start - rightmost.start > length / 2:
             return first._replace(start=leftmost.start, end=rightmost.end + length)
     return first._replace(
         start=min(part.start for part in parts), end=max(part.end for part in parts)

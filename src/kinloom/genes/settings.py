@@ -8,38 +8,13 @@ from kinloom.errors import UsageError
 READER_VERSION: int = 2
 
 # NCBI's translation tables, less those in which a stop codon can also be an amino acid.
-GENETIC_CODES = (
-    1,
-    2,
-    3,
-    4,
-    5,
-    6,
-    9,
-    10,
-    11,
-    12,
-    13,
-    14,
-    15,
-    16,
-    21,
-    22,
-    23,
-    24,
-    25,
-    26,
-    29,
-    30,
-    32,
-    33,
-)
+GENETIC_CODES = (*range(1, 7), *range(9, 17), *range(21, 27), 29, 30, 32, 33)
 ISOFORM_CHOICES = ("longest", "all")
 
 
 @dataclass(frozen=True)
 class GeneSettings:
-    genetic_code: int | None = None  # None: as the annotation says, or told from the sequence
+    genetic_code: int | None = None  # None: as the annotation says, or inferred from the sequence
     isoforms: str = "longest"
     accession: str | None = None  # which genome of an NCBI Datasets zip
     meta: bool = False  # a metagenome may hold any amount of eukaryotic DNA

@@ -8,37 +8,38 @@ from Bio.Data import CodonTable, IUPACData
 
 from kinloom.compressed import Source
 from kinloom.errors import DataError
-from kinloom.genes import limits
-from kinloom.genes.codons import translate
-from kinloom.genes.frames import LENIENT_CODE, bases_of, correct_phases, cut_at_origin, ends_in_stop
-from kinloom.genes.model import Contig, Draft, Gene, Part, some_of
+from kinloom.genes import frames, limits
+from kinloom.genes.frames import PERMISSIVE_CODE, bases_of, translate
+from kinloom.genes.model import Contig, Gene, ParsedGenome, Part, first_few
 
-_RECODED = re.compile(r"pos:([^:]{1,200}),\s?aa:(\w+)")
+_TRANSL_EXCEPT = re.compile(r"pos:([^:]{1,200}),\s?aa:(\w+)")
 _POSITIONS = re.compile(r"[0-9]{1,12}")
 _RESIDUES = {**IUPACData.protein_letters_3to1_extended, "Sec": "U", "Pyl": "O", "Term": "*"}
 
-# Shares of a genome's genes.
-_SPLICED_IN_EUKARYOTES = 0.1
-_STOPS_THAT_SUGGEST_CODE_4 = 0.1
-_STOPS_THAT_SHOW_A_MISFIT = 0.25
+# Shares of a genome's genes: those that are spliced, and those that have stop codons inside.
+_MIN_SPLICED_SHARE_OF_EUKARYOTE = 0.1
+_MIN_STOP_SHARE_FOR_CODE_4 = 0.1
+_MAX_STOP_SHARE = 0.25
+_MAX_SAMPLED_GENES = 500  # for inferring the genetic code
 
 
-def translate_genes(path: Source, draft: Draft, genetic_code: int | None) -> None:
+def translate_genes(path: Source, genome: ParsedGenome, genetic_code: int | None) -> None:
     """Give every gene a protein or a reason to be skipped. A supplied translation is kept."""
-    genes = [gene for gene in draft.genes if not gene.skip_reason]
-    if sum(part.length for gene in genes for part in gene.parts) > 3 * limits.ANNOTATED_RESIDUES:
+    genes = [gene for gene in genome.genes if not gene.skip_reason]
+    coding_bases = sum(part.length for gene in genes for part in gene.parts)
+    if coding_bases > 3 * limits.MAX_ANNOTATED_RESIDUES:
         raise DataError(
-            f"{path}: its genes are over the limit of {limits.ANNOTATED_RESIDUES:,} residues in "
-            "all. Split it."
+            f"{path}: its genes are over the limit of {limits.MAX_ANNOTATED_RESIDUES:,} residues "
+            "in all. Split it."
         )
     for gene in genes:
-        _fit_to_contigs(path, gene, draft.contigs)
-    default_code = genetic_code or _likely_code(genes, draft.contigs)
+        _fit_to_contigs(path, gene, genome.contigs)
+    default_code = genetic_code or _likely_code(genes, genome.contigs)
 
     translated, interrupted = 0, []
-    for gene, plain in zip(genes, _plain_translations(draft, genes, default_code), strict=True):
+    for gene, plain in zip(genes, _plain_translations(genome, genes, default_code), strict=True):
         if not gene.protein:
-            protein = _with_recoded_codons(gene, plain).rstrip("*")
+            protein = _apply_transl_except(gene, plain).rstrip("*")
             stops = protein.count("*")
             translated += 1
             if stops:
@@ -47,78 +48,75 @@ def translate_genes(path: Source, draft: Draft, genetic_code: int | None) -> Non
             if stops > 1:
                 gene.skip_reason = "stop codons inside"
             elif not protein:
-                gene.skip_reason = (
-                    "empty sequence"
-                    if bases_of(gene.parts, draft.contigs)
-                    else "no sequence or translation"
-                )
+                has_bases = bases_of(gene.parts, genome.contigs)
+                gene.skip_reason = "empty sequence" if has_bases else "no sequence or translation"
             gene.protein = protein.replace("*", "X")
         gene.protein_differs |= gene.protein != plain.rstrip("*")
-        if len(gene.protein) > limits.PROTEIN_RESIDUES:
+        if len(gene.protein) > limits.MAX_PROTEIN_RESIDUES:
             raise _too_long(path, gene)
-    _report_stops(path, draft, interrupted, translated)
+    _report_stops(path, genome, interrupted, translated)
 
     codes = Counter(gene.genetic_code for gene in genes)
     if genetic_code and codes and genetic_code not in codes:
-        draft.warnings.append(
+        genome.warnings.append(
             f"genetic_code is {genetic_code}, but the annotation names code "
             f"{codes.most_common(1)[0][0]}, which was used."
         )
 
 
-def _plain_translations(draft: Draft, genes: list[Gene], default_code: int) -> list[str]:
-    """Each gene's code and phase are settled on the way."""
+def _plain_translations(genome: ParsedGenome, genes: list[Gene], default_code: int) -> list[str]:
+    """Translate each gene's DNA. This also sets its genetic code and corrects its phase."""
     plain, doubtful = {}, []
     for gene in genes:
         gene.genetic_code = gene.genetic_code or default_code
-        protein = plain[id(gene)] = _translate(gene, draft.contigs, gene.genetic_code)
+        protein = plain[id(gene)] = _translate(gene, genome.contigs, gene.genetic_code)
         is_whole = protein.startswith("M") and protein.endswith("*")
         if gene.phase or "*" in protein[:-1] or not (gene.phase_is_given or is_whole):
             doubtful.append(gene)
-    if changed := correct_phases(doubtful, draft.contigs):
+    if changed := frames.correct_phases(doubtful, genome.contigs):
         for gene in changed:
-            plain[id(gene)] = _translate(gene, draft.contigs, gene.genetic_code or default_code)
-        draft.warnings.append(
+            plain[id(gene)] = _translate(gene, genome.contigs, gene.genetic_code or default_code)
+        genome.warnings.append(
             f"The phase of {len(changed):,} genes did not fit their sequence, and their open "
-            f"reading frame was used: {some_of([_named(gene) for gene in changed])}."
+            f"reading frame was used: {first_few([_display_name(gene) for gene in changed])}."
         )
     return list(plain.values())
 
 
-def _named(gene: Gene) -> str:
-    return gene.labels[0] if gene.labels else f"line {gene.line_number}"
+def _display_name(gene: Gene) -> str:
+    return gene.ids[0] if gene.ids else f"line {gene.line_number}"
 
 
 def _fit_to_contigs(path: Source, gene: Gene, contigs: dict[str, Contig]) -> None:
-    """Cut parts at the origin, which GFF3 writes as positions past the contig's end."""
-    if sum(part.length for part in gene.parts) > limits.CDS_BASES:
+    """Check that each part lies on its contig, and split those that cross the origin."""
+    if sum(part.length for part in gene.parts) > limits.MAX_CDS_BASES:
         raise _too_long(path, gene)
     fitted = []
     for part in gene.parts:
         length = contigs[part.contig].length
         if part.start < 1 or not 1 <= part.length <= length or part.end > 2 * length:
-            raise _outside(path, gene, part, length)
-        fitted += cut_at_origin(part, length)
+            raise _outside_contig(path, gene, part, length)
+        fitted += frames.cut_at_origin(part, length)
 
     given, gene.parts = gene.parts, fitted
     for part in given:
         contig = contigs[part.contig]
         if part.end > contig.length and not contig.circular:
             # Not every file says that a contig is circular, but an open frame shows it.
-            protein = _translate(gene, contigs, gene.genetic_code or LENIENT_CODE)
+            protein = _translate(gene, contigs, gene.genetic_code or PERMISSIVE_CODE)
             if (
                 min(part.start for part in given) > contig.length
                 or "*" in protein[:-1]
-                or not ends_in_stop(fitted, contigs)
+                or not frames.ends_in_stop(fitted, contigs)
             ):
-                raise _outside(path, gene, part, contig.length)
+                raise _outside_contig(path, gene, part, contig.length)
             contig.circular = True
 
 
 def _likely_code(genes: list[Gene], contigs: dict[str, Contig]) -> int:
     """The code for genes that name none. Codes 1 and 11 differ only in their start codons."""
-    unnamed = [gene for gene in genes if not gene.genetic_code]
-    sample = unnamed[:: 1 + len(unnamed) // 500]
+    without_code = [gene for gene in genes if not gene.genetic_code]
+    sample = without_code[:: 1 + len(without_code) // _MAX_SAMPLED_GENES]
 
     def interrupted(code: int) -> int:
         return sum(
@@ -129,17 +127,17 @@ def _likely_code(genes: list[Gene], contigs: dict[str, Contig]) -> int:
 
     with_tga_as_stop = interrupted(11)
     if (
-        with_tga_as_stop >= max(2, _STOPS_THAT_SUGGEST_CODE_4 * len(sample))
+        with_tga_as_stop >= max(2, _MIN_STOP_SHARE_FOR_CODE_4 * len(sample))
         and 4 * interrupted(4) < with_tga_as_stop
     ):
         return 4
-    spliced = sum(len(gene.parts) > 1 for gene in unnamed)
-    return 1 if spliced > max(2, _SPLICED_IN_EUKARYOTES * len(unnamed)) else 11
+    spliced = sum(len(gene.parts) > 1 for gene in without_code)
+    return 1 if spliced > max(2, _MIN_SPLICED_SHARE_OF_EUKARYOTE * len(without_code)) else 11
 
 
 def _translate(gene: Gene, contigs: dict[str, Contig], code: int) -> str:
     bases = bases_of(gene.parts, contigs)[gene.phase :]
-    protein = translate(bases[: len(bases) - len(bases) % 3], code)
+    protein = translate(bases, code)
     if gene.partial_end and len(bases) % 3 == 2:  # as NCBI does, where two bases settle it
         protein += translate(bases[-2:] + "N", code).strip("XBZJ*")
     has_start = not (gene.partial_start or gene.phase)
@@ -148,44 +146,46 @@ def _translate(gene: Gene, contigs: dict[str, Contig], code: int) -> str:
     return protein
 
 
-def _with_recoded_codons(gene: Gene, protein: str) -> str:
+def _apply_transl_except(gene: Gene, protein: str) -> str:
     """Apply qualifiers such as transl_except=(pos:complement(4..6),aa:Sec)."""
-    for found in _RECODED.finditer(gene.recoded):
+    for found in _TRANSL_EXCEPT.finditer(gene.transl_except):
         positions = list(map(int, _POSITIONS.findall(found[1]))) or [0]
         before = -gene.phase
         for part in gene.parts:
-            position = min(positions) if part.strand == "+" else max(positions)
+            forward = part.strand == "+"
+            position = min(positions) if forward else max(positions)
             if part.start <= position <= part.end:
-                at = (
-                    before + (position - part.start if part.strand == "+" else part.end - position)
-                ) // 3
+                offset = position - part.start if forward else part.end - position
+                at = (before + offset) // 3
                 if 0 <= at < len(protein):
-                    protein = (
-                        protein[:at] + _RESIDUES.get(found[2].title(), "X") + protein[at + 1 :]
-                    )
+                    residue = _RESIDUES.get(found[2].title(), "X")
+                    protein = protein[:at] + residue + protein[at + 1 :]
                 break
             before += part.length
     return protein
 
 
-def _report_stops(path: Source, draft: Draft, interrupted: list[Gene], translated: int) -> None:
+def _report_stops(
+    path: Source, genome: ParsedGenome, interrupted: list[Gene], translated: int
+) -> None:
+    """Warn of genes with stop codons inside. Many of them mean the wrong sequence or code."""
     if not interrupted:
         return
     broken = sum(bool(gene.skip_reason) for gene in interrupted)
     counted = f"{len(interrupted):,} of {translated:,} translated genes have stop codons inside"
-    if broken >= 3 and len(interrupted) > _STOPS_THAT_SHOW_A_MISFIT * len(draft.genes):
+    if broken >= 3 and len(interrupted) > _MAX_STOP_SHARE * len(genome.genes):
         raise DataError(
             f"{path}, line {interrupted[0].line_number}: {counted} under genetic code "
             f"{interrupted[0].genetic_code}, starting with this one. Check that the sequence is "
             "the one that was annotated, or set `genetic_code`."
         )
-    named = [_named(gene) for gene in interrupted]
-    draft.warnings.append(
-        f"{counted} ({some_of(named)}). A single stop became X; genes with more were skipped."
+    named = [_display_name(gene) for gene in interrupted]
+    genome.warnings.append(
+        f"{counted} ({first_few(named)}). A single stop became X; genes with more were skipped."
     )
 
 
-def _outside(path: Source, gene: Gene, part: Part, length: int) -> DataError:
+def _outside_contig(path: Source, gene: Gene, part: Part, length: int) -> DataError:
     return DataError(
         f"{path}, line {gene.line_number}: the CDS at {part.start}..{part.end} does not fit "
         f"{part.contig}, which has {length:,} bases. Check that the sequence is complete and is "
@@ -196,5 +196,5 @@ def _outside(path: Source, gene: Gene, part: Part, length: int) -> DataError:
 def _too_long(path: Source, gene: Gene) -> DataError:
     return DataError(
         f"{path}, line {gene.line_number}: this protein is over the limit of "
-        f"{limits.PROTEIN_RESIDUES:,} residues. Mend or remove it."
+        f"{limits.MAX_PROTEIN_RESIDUES:,} residues. Mend or remove it."
     )

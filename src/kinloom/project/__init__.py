@@ -1,4 +1,4 @@
-"""The config and sample sheet, read into genomes and subsets."""
+"""A project's config and sample sheet, read into genomes and subsets, and `kinloom init`."""
 
 from pathlib import Path
 

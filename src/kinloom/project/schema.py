@@ -1,22 +1,29 @@
-"""Typing and checking a config against the workflow's schema."""
+"""Checking a config against the workflow's schema, and collecting its mistakes for one message."""
 
 import functools
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Any
 
 import yaml
 from jsonschema import Draft202012Validator, ValidationError
 
-from kinloom.errors import suggest
-from kinloom.project.problems import KeyPath, Problems
+from kinloom.errors import UsageError, suggest
+from kinloom.project.text import visible
 from kinloom.shipped import ROOT
+
+KeyPath = tuple[str | int, ...]
+
+MAX_SHOWN = 30
 
 FILE_KEYS = ("reads", "assembly", "annotation", "proteins")
 
-_TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _NUMBER = re.compile(r"[-+]?(\d{1,18}\.?\d*|\.\d+)([eE][-+]?\d{1,3})?")
-_GROUPED = re.compile(r"\d{1,3}([.,'\s]\d{3})+")
-_SPOKEN = {
+_WITH_THOUSANDS = re.compile(r"\d{1,3}([.,'\s]\d{3})+")
+_TYPE_NAMES = {
     "object": "keys with values, such as {assembly: genome.fna}",
     "array": "a list",
     "string": "text",
@@ -24,6 +31,39 @@ _SPOKEN = {
     "number": "a number",
     "boolean": "true or false",
 }
+
+
+@dataclass
+class Problems:
+    """Mistakes in the config, each with its file and line, to be reported all at once."""
+
+    places: dict[KeyPath, str] = field(default_factory=dict)  # the file and line of each key
+    found: list[str] = field(default_factory=list)
+
+    def place(self, path: KeyPath) -> str:
+        """Where the key is written, or else the nearest key above it."""
+        known = (path[:end] for end in range(len(path), -1, -1) if path[:end] in self.places)
+        return self.places.get(next(known, ()), "the config")
+
+    def add(self, path: KeyPath, message: str) -> None:
+        key = f"{'.'.join(map(str, path))}: " if path else ""
+        self.found.append(f"{self.place(path)}: {key}{message}")
+
+    @contextmanager
+    def at(self, *path: str) -> Iterator[None]:
+        """Record a UsageError that the block raises as a mistake at this key."""
+        try:
+            yield
+        except UsageError as error:
+            self.add(path, str(error))
+
+    def raise_any(self) -> None:
+        if not self.found:
+            return
+        lines = ["correct the config:", *map(visible, self.found[:MAX_SHOWN])]
+        if len(self.found) > MAX_SHOWN:
+            lines.append(f"and {len(self.found) - MAX_SHOWN} more")
+        raise UsageError("\n  ".join(lines))
 
 
 @functools.cache
@@ -37,7 +77,7 @@ def genome_keys() -> list[str]:
 
 
 def typed(value: Any, schema: dict[str, Any]) -> Any:
-    """Turn text into numbers and truth values where the schema wants them, and drop empty keys."""
+    """Turn text into numbers and booleans where the schema wants them, and drop empty keys."""
     if isinstance(value, dict):
         other = schema.get("additionalProperties") or {}
         return {
@@ -47,10 +87,10 @@ def typed(value: Any, schema: dict[str, Any]) -> Any:
         }
     kind = schema.get("type")
     if isinstance(value, str) and kind == "boolean":
-        return _TRUTH.get(value.lower(), value)
+        return _BOOLEANS.get(value.lower(), value)
     if isinstance(value, str) and value.lower() in schema.get("enum", ()):
         return value.lower()
-    if isinstance(value, str) and kind == "integer" and _GROUPED.fullmatch(value):
+    if isinstance(value, str) and kind == "integer" and _WITH_THOUSANDS.fullmatch(value):
         return value  # 2.000 is two in some countries and two thousand in others
     if isinstance(value, str) and kind in ("integer", "number") and _NUMBER.fullmatch(value):
         number = float(value)
@@ -71,9 +111,11 @@ def _explain(error: ValidationError) -> list[tuple[KeyPath, str]]:
             if key not in known
         ]
     if error.validator == "type":
-        wanted = " or ".join(_SPOKEN[kind] for kind in ([rule] if isinstance(rule, str) else rule))
+        wanted = " or ".join(
+            _TYPE_NAMES[kind] for kind in ([rule] if isinstance(rule, str) else rule)
+        )
         found = repr(error.instance)[:80] if error.instance else "nothing"
-        hint = " Write only its digits." if _GROUPED.fullmatch(str(error.instance)) else ""
+        hint = " Write only its digits." if _WITH_THOUSANDS.fullmatch(str(error.instance)) else ""
         return [(path, f"expected {wanted}, but found {found}.{hint}")]
     if error.validator == "enum":
         return [(path, f"`{error.instance}` is not one of {', '.join(rule)}.")]

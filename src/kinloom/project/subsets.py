@@ -9,12 +9,12 @@ from typing import Any
 
 from kinloom.errors import UsageError, suggest
 from kinloom.orthology.settings import OrthologySettings
-from kinloom.project.problems import Problems
+from kinloom.project.schema import Problems
 from kinloom.project.sheet import Columns, column_key, is_empty
-from kinloom.project.text import tidy
+from kinloom.project.text import normalised
 
 # What a word processor or a spreadsheet makes of a typed hyphen or apostrophe.
-_AS_TYPED = str.maketrans("\u2010\u2013\u2014\u2212\u2018\u2019", "----''")
+_ASCII_PUNCTUATION = str.maketrans("\u2010\u2013\u2014\u2212\u2018\u2019", "----''")
 
 
 @dataclass(frozen=True)
@@ -24,9 +24,9 @@ class Subset:
 
 
 def _value_key(value: str) -> str:
-    """People type `Cat` and `cat`, or one space and two, in one sheet."""
-    folded = unicodedata.normalize("NFKC", tidy(value)).casefold()
-    plain = " ".join(tidy(folded).translate(_AS_TYPED).split())
+    """The form in which cells are compared: one sheet may have both `Cat` and `cat`."""
+    folded = unicodedata.normalize("NFKC", normalised(value)).casefold()
+    plain = " ".join(normalised(folded).translate(_ASCII_PUNCTUATION).split())
     # pandas writes 2020.0 once a column of whole numbers has an empty cell.
     return re.sub(r"^(\d+)\.0$", r"\1", plain)
 
@@ -47,20 +47,20 @@ def _by_column(name: str, entry: Mapping[str, Any], columns: Columns) -> dict[st
                 f"no genome has `{missing[0]}` in `{column}`.{suggest(missing[0], rows)}"
             )
         return {name: [genome for value in wanted for genome in rows[value]]}
-    # Beside a plus, a minus is the result of a test.
+    # A dash usually means no value, but in a column that also has + it is a test's result.
     filled = [value for value in rows if not is_empty(value) or (value == "-" and "+" in rows)]
     if not filled:
         raise UsageError(f"the sample sheet's column `{column}` is empty. Fill it in.")
     named: dict[str, str] = {}
     for value in filled:
-        spelled = min(tidy(columns[column][genome].casefold()) for genome in rows[value])
-        own = "_".join([name, *re.findall(r"[\w.+-]+", spelled)])
-        if named.setdefault(own, value) != value:
+        spelled = min(normalised(columns[column][genome].casefold()) for genome in rows[value])
+        subset_name = "_".join([name, *re.findall(r"[\w.+-]+", spelled)])
+        if named.setdefault(subset_name, value) != value:
             raise UsageError(
-                f"`{named[own]}` and `{value}` in `{column}` would both be the subset `{own}`. "
-                "Spell them alike, or less alike."
+                f"`{named[subset_name]}` and `{value}` in `{column}` would both be the subset "
+                f"`{subset_name}`. Spell them alike, or less alike."
             )
-    return {own: rows[value] for own, value in named.items()}
+    return {subset_name: rows[value] for subset_name, value in named.items()}
 
 
 def _members(
@@ -91,9 +91,10 @@ def read_subsets(
                 hint = suggest(member, map(str, genomes))
                 problems.add(("subsets", name, "genomes"), f"there is no genome `{member}`.{hint}")
         with problems.at("subsets", name):
-            for own, members in _members(name, entry, genomes, columns).items():
-                if own in subsets:
-                    raise UsageError(f"there are two subsets `{own}`. Rename one.")
-                subsets[own] = Subset(members, OrthologySettings(**chosen))
-                problems.places.setdefault(("subsets", own), problems.place(("subsets", name)))
+            for subset_name, members in _members(name, entry, genomes, columns).items():
+                if subset_name in subsets:
+                    raise UsageError(f"there are two subsets `{subset_name}`. Rename one.")
+                subsets[subset_name] = Subset(members, OrthologySettings(**chosen))
+                place = problems.place(("subsets", name))
+                problems.places.setdefault(("subsets", subset_name), place)
     return subsets

@@ -1,4 +1,4 @@
-"""Reading the small text files that people edit."""
+"""Text that people type: reading small files, and the Unicode spellings of names and paths."""
 
 import os
 import re
@@ -8,22 +8,31 @@ from pathlib import Path
 from kinloom.errors import UsageError
 from kinloom.project import DEFAULT_CONFIG
 
-LARGEST_FILE_MB = 64
-
+MAX_FILE_MB = 64
+MAX_SHOWN_CHARACTERS = 2000
 
 _NOT_ASCII = re.compile(r"[^\0-\x7f]")
 # Unicode's categories of spaces, and of marks that take no room, such as the zero-width space.
-_PLAIN = {"Zs": " ", "Cf": ""}
+_REPLACEMENTS = {"Zs": " ", "Cf": ""}
 
 
-def tidy(text: str) -> str:
+def normalised(text: str) -> str:
     """One spelling for text that looks the same: ü as one character, and only plain spaces."""
-    plain = _NOT_ASCII.sub(lambda found: _PLAIN.get(unicodedata.category(found[0]), found[0]), text)
+    plain = _NOT_ASCII.sub(
+        lambda found: _REPLACEMENTS.get(unicodedata.category(found[0]), found[0]), text
+    )
     return unicodedata.normalize("NFC", plain).strip()
 
 
+def visible(text: str) -> str:
+    """Escape what a terminal would hide or obey, since such a character is often the mistake."""
+    return "".join(
+        each if each.isprintable() else ascii(each)[1:-1] for each in text[:MAX_SHOWN_CHARACTERS]
+    )
+
+
 def user_path(text: str, folder: Path = Path()) -> Path:
-    """As typed, unless the disk has it only in another spelling that looks the same.
+    """The path as typed, unless the disk has it only in another spelling that looks the same.
 
     A leading ~ is a home folder only if there is such a user.
     """
@@ -35,17 +44,16 @@ def user_path(text: str, folder: Path = Path()) -> Path:
         return typed
     found = Path()
     for part in typed.parts:
-        spellings = [part, *(unicodedata.normalize(form, tidy(part)) for form in ("NFC", "NFD"))]
+        plain = normalised(part)
+        spellings = [part, plain, unicodedata.normalize("NFD", plain)]
         found /= next((each for each in spellings if os.path.lexists(folder / found / each)), part)
     return found if os.path.lexists(folder / found) else typed
 
 
 def read_text(path: Path) -> str:
     try:
-        if path.stat().st_size > LARGEST_FILE_MB << 20:
-            raise UsageError(
-                f"{path} is over the limit of {LARGEST_FILE_MB} MB; is it the right file?"
-            )
+        if path.stat().st_size > MAX_FILE_MB << 20:
+            raise UsageError(f"{path} is over the limit of {MAX_FILE_MB} MB; is it the right file?")
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1

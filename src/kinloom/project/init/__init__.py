@@ -1,1 +1,1 @@
-"""From loose files to genomes in a config: the work of `kinloom init`."""
+"""`kinloom init`: from loose files to genomes in a config. Start at genomes.py."""

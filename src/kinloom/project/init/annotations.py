@@ -1,4 +1,4 @@
-"""Annotations, each with the assembly that it needs."""
+"""Pairing each annotation that lacks its sequence with the assembly that it belongs to."""
 
 import re
 from collections import defaultdict
@@ -8,16 +8,15 @@ from heapq import nlargest
 from pathlib import Path
 
 from kinloom.errors import DataError
-from kinloom.genes.contig_names import bare_name, loose_name, match_contigs
-from kinloom.genes.fasta import read_fasta
-from kinloom.genes.frames import LENIENT_CODE, frame_of
+from kinloom.genes.checks import sequence_digest
+from kinloom.genes.frames import PERMISSIVE_CODE, frame_of
 from kinloom.genes.model import Contig
-from kinloom.project.init.fingerprints import dna_digest
-from kinloom.project.init.forms import RANKS, Form, LeftOut
-from kinloom.project.init.kinds import Known
-from kinloom.project.init.names import label_of, stem_of
+from kinloom.genes.readers.contig_names import bare_name, loose_name, match_contigs
+from kinloom.genes.readers.fasta import read_fasta
+from kinloom.project.init.candidates import RANKS, Candidate, LeftOut, base_name_of
+from kinloom.project.init.files import InputFile
 
-MAX_TRIED = 5  # assemblies that are read again, for an annotation whose contig names fit none
+MAX_ASSEMBLIES_TRIED = 5  # each is read again, for an annotation whose contig names match none
 MIN_OPEN_SHARE = 0.75
 
 
@@ -34,7 +33,7 @@ def _contig_lengths(path: Path) -> dict[str, int]:
     return {bare_name(name): contig.length for name, contig in _contigs(path).items()}
 
 
-def _genes_read_in(gff: Known, assembly: Path) -> bool:
+def _genes_fit(gff: InputFile, assembly: Path) -> bool:
     """Whether the reader would find each contig there, and the frames are open."""
     contigs = _contigs(assembly)
     matches = match_contigs(gff.contigs, contigs)
@@ -43,7 +42,7 @@ def _genes_read_in(gff: Known, assembly: Path) -> bool:
     are_open = [
         part.end <= contigs[found].length
         and any(
-            frame_of([part._replace(contig=found)], shift, contigs, LENIENT_CODE).is_open
+            frame_of([part._replace(contig=found)], shift, contigs, PERMISSIVE_CODE).is_open
             for shift in {0, phase}
         )
         for name, (found,) in matches.items()
@@ -53,47 +52,43 @@ def _genes_read_in(gff: Known, assembly: Path) -> bool:
 
 
 def _are_one_genome(assemblies: list[Path]) -> bool:
-    if len(set(map(_label, assemblies))) <= 1:
+    if len(set(map(base_name_of, assemblies))) <= 1:
         return bool(assemblies)
     digests = (
-        dna_digest(contig.bases or b"" for contig in _contigs(path).values()) for path in assemblies
+        sequence_digest(contig.bases for contig in _contigs(path).values()) for path in assemblies
     )
     first = next(digests)
     return all(digest == first for digest in digests)
 
 
-def _label(path: Path) -> tuple[str, Path]:
-    return label_of(stem_of(path), path.parent)
-
-
-class _Assemblies:
+class _AssemblyIndex:
     def __init__(self, paths: list[Path], pool: Executor) -> None:
         self._lengths = dict(zip(paths, pool.map(_contig_lengths, paths), strict=True))
-        self._labels = {path: _label(path) for path in paths}
-        self._named: dict[str, list[Path]] = defaultdict(list)
-        self._placed: dict[Path, list[Path]] = defaultdict(list)
-        self._holding: dict[str, list[Path]] = defaultdict(list)
-        for path, (label, place) in self._labels.items():
-            self._named[label].append(path)
-            self._placed[place].append(path)
+        self._base_names = {path: base_name_of(path) for path in paths}
+        self._by_base_name: dict[str, list[Path]] = defaultdict(list)
+        self._by_folder: dict[Path, list[Path]] = defaultdict(list)
+        self._by_contig: dict[str, list[Path]] = defaultdict(list)
+        for path, (base_name, folder) in self._base_names.items():
+            self._by_base_name[base_name].append(path)
+            self._by_folder[folder].append(path)
         for path, contigs in self._lengths.items():
             for contig in contigs:
-                self._holding[contig].append(path)
+                self._by_contig[contig].append(path)
 
     @cached_property
-    def _holding_loosely(self) -> dict[str, list[Path]]:
-        holding: dict[str, list[Path]] = defaultdict(list)
-        for contig, paths in self._holding.items():
-            holding[loose_name(contig)] += paths
-        return holding
+    def _by_loose_contig(self) -> dict[str, list[Path]]:
+        by_contig: dict[str, list[Path]] = defaultdict(list)
+        for contig, paths in self._by_contig.items():
+            by_contig[loose_name(contig)] += paths
+        return by_contig
 
-    def for_gff(self, gff: Known) -> list[Path]:
-        """Those that it fits best. Many assemblies have a `contig_1`, so names break ties."""
-        label, place = _label(gff.path)
+    def for_gff(self, gff: InputFile) -> list[Path]:
+        """The assemblies that it fits best. Many have a `contig_1`, so file names break ties."""
+        base_name, folder = base_name_of(gff.path)
         annotated = {bare_name(name): each for name, each in gff.contigs.items()}
         declared = {name: each.length for name, each in annotated.items() if each.length}
 
-        def fits(assembly: Path) -> bool:
+        def lengths_fit(assembly: Path) -> bool:
             lengths = self._lengths[assembly]
             # Some programs declare the end of the last gene, not of the contig.
             return all(
@@ -101,43 +96,44 @@ class _Assemblies:
                 for name, each in annotated.items()
             )
 
-        def likeness(assembly: Path) -> tuple[bool, bool, bool]:
+        def similarity(assembly: Path) -> tuple[bool, bool, bool]:
             is_exact = declared.items() <= self._lengths[assembly].items()
-            other_label, other_place = self._labels[assembly]
-            return is_exact, other_label == label, other_place == place
+            other_name, other_folder = self._base_names[assembly]
+            return is_exact, other_name == base_name, other_folder == folder
 
         @cache
-        def is_read_in(assembly: Path) -> bool:
-            return _genes_read_in(gff, assembly)
+        def genes_fit(assembly: Path) -> bool:
+            return _genes_fit(gff, assembly)
 
-        def reading_in(paths: list[Path]) -> list[Path]:
-            return list(filter(is_read_in, nlargest(MAX_TRIED, paths, key=likeness)))
+        def fitting_genes(paths: list[Path]) -> list[Path]:
+            return list(filter(genes_fit, nlargest(MAX_ASSEMBLIES_TRIED, paths, key=similarity)))
 
         first = next(iter(annotated))
-        fitting = list(filter(fits, self._holding.get(first, [])))
-        namesakes = self._named[label]
-        if not set(fitting) & set(namesakes):
-            # Contigs may be named otherwise. A namesake then beats a stranger's `contig_1`.
-            fitting = reading_in(namesakes) or fitting
+        fitting = list(filter(lengths_fit, self._by_contig.get(first, [])))
+        same_name = self._by_base_name[base_name]
+        if not set(fitting) & set(same_name):
+            # Prefer the file of the same name if the genes fit, even with other contig names.
+            fitting = fitting_genes(same_name) or fitting
         fitting = (
             fitting
-            or reading_in(self._holding_loosely[loose_name(first)])
-            or reading_in(self._placed[place])
+            or fitting_genes(self._by_loose_contig[loose_name(first)])
+            or fitting_genes(self._by_folder[folder])
         )
-        scores = {path: likeness(path) for path in fitting}
+        scores = {path: similarity(path) for path in fitting}
         best = max(scores.values(), default=None)
         return [path for path, score in scores.items() if score == best]
 
 
-def sort_annotations(
-    annotations: list[Known], assemblies: list[Path], pool: Executor, left_out: LeftOut
-) -> list[Form]:
+def candidates_from_annotations(
+    annotations: list[InputFile], assemblies: list[Path], pool: Executor, left_out: LeftOut
+) -> list[Candidate]:
     needs_assembly = any(file.contigs and not file.has_sequence for file in annotations)
-    index = _Assemblies(assemblies if needs_assembly else [], pool)
-    by_label = {_label(path): path for path in assemblies}
-    forms = []
+    index = _AssemblyIndex(assemblies if needs_assembly else [], pool)
+    by_base_name = {base_name_of(path): path for path in assemblies}
+    candidates = []
     for file in annotations:
-        form = Form(*_label(file.path), {"annotation": file.path}, rank=RANKS[file.kind])
+        base_name, folder = base_name_of(file.path)
+        files = {"annotation": file.path}
         if file.contigs and not file.has_sequence:
             found = index.for_gff(file)
             if not _are_one_genome(found):
@@ -147,11 +143,12 @@ def sort_annotations(
                     else "it has no sequence, and no assembly among the files has its contigs"
                 )
                 continue
-            form.files["assembly"] = found[0]
-            # Ensembl adds its release to the annotation's name alone.
-            if re.fullmatch(rf"{re.escape(label := _label(found[0])[0])}\.\d+", form.label):
-                form.label = label
-        elif not file.has_sequence and (form.label, form.place) in by_label:
-            form.files["assembly"] = by_label[form.label, form.place]
-        forms.append(form)
-    return forms
+            files["assembly"] = found[0]
+            # Ensembl adds its release number to the annotation's name, but not the assembly's.
+            assembly_name = base_name_of(found[0])[0]
+            if re.fullmatch(rf"{re.escape(assembly_name)}\.\d+", base_name):
+                base_name = assembly_name
+        elif not file.has_sequence and (base_name, folder) in by_base_name:
+            files["assembly"] = by_base_name[base_name, folder]
+        candidates.append(Candidate(base_name, folder, files, rank=RANKS[file.kind]))
+    return candidates

@@ -1,6 +1,7 @@
-"""FASTQ files to libraries, and libraries to samples.
+"""Pairing FASTQ files into libraries, and grouping libraries into samples.
 
-Names of files propose, and names of reads confirm: `iso_1.fq` and `iso_2.fq` may be two isolates.
+File names suggest pairs, and read names must confirm them: `iso_1.fq` and `iso_2.fq` may be two
+isolates.
 """
 
 import re
@@ -10,19 +11,18 @@ from dataclasses import dataclass
 from os.path import commonprefix
 from pathlib import Path
 
-from kinloom.project.init.forms import READS, Form, LeftOut
-from kinloom.project.init.kinds import Known
-from kinloom.project.init.names import label_of, stem_of
+from kinloom.project.init.candidates import RANKS, Candidate, LeftOut, base_name_of, stem_of
+from kinloom.project.init.files import InputFile
 
 _WORD = r"(?:^|[._ -]){}(?=[._ -]|$)"
-# The surest first. Group 1 tells the mate.
+# Words in a file's name that give its mate, the least ambiguous first. Group 1 is the mate.
 _MATE_WORDS = [
     re.compile(_WORD.format(r"(?:R|read|mate)([12])(?:_val_[12])?"), re.I),
     re.compile(_WORD.format(r"(fwd|forward|rev|reverse)"), re.I),
     re.compile(_WORD.format(r"([123FR])(?:P|_val_[12])?")),
 ]
 _MATE_OF_WORD = {"1": 1, "2": 2, "3": 3, "f": 1, "r": 2}
-_LEFTOVERS = re.compile(_WORD.format(r"(unpaired|singletons?|orphans?|[12]U)"), re.I)
+_UNPAIRED = re.compile(_WORD.format(r"(unpaired|singletons?|orphans?|[12]U)"), re.I)
 _UNASSIGNED = re.compile(r"Undetermined_S0(_|$)")
 _LANE = re.compile(_WORD.format(r"(L|lane)_?(\d{1,3})"), re.I)
 _CHUNK = re.compile(r"^_\d{3}(?=[._ -]|$)")
@@ -30,17 +30,17 @@ _SAMPLE_NUMBER = re.compile(r"(?<=.)_S\d{1,4}$")
 
 
 @dataclass(frozen=True)
-class _Marked:
-    """A file's name, cut at the word that may tell its mate."""
+class _ParsedName:
+    """A file's name, split around the word that may give its mate."""
 
-    file: Known
+    file: InputFile
     before: str
     after: str = ""
     mate: int = 0
-    is_sure: bool = False
+    is_sure: bool = False  # the word is one such as R1, which can mean nothing but a mate
 
     @classmethod
-    def of(cls, file: Known) -> "_Marked":
+    def of(cls, file: InputFile) -> "_ParsedName":
         stem = stem_of(file.path)
         for pattern in _MATE_WORDS:
             for word in reversed(list(pattern.finditer(stem))):
@@ -52,38 +52,38 @@ class _Marked:
 
 @dataclass(frozen=True)
 class _Library:
-    files: list[Known]
+    files: list[InputFile]
     stem: str  # without the mate
     part: str = ""  # the number of a file that was split
 
 
-def _from_marked(marked: _Marked, *others: Known) -> _Library:
-    part = chunk[0] if (chunk := _CHUNK.match(marked.after)) else ""
-    return _Library([marked.file, *others], marked.before + marked.after.removeprefix(part), part)
+def _library_of(parsed: _ParsedName, *others: InputFile) -> _Library:
+    part = chunk[0] if (chunk := _CHUNK.match(parsed.after)) else ""
+    return _Library([parsed.file, *others], parsed.before + parsed.after.removeprefix(part), part)
 
 
-def _are_mates(first: Known, second: Known) -> bool:
+def _are_mates(first: InputFile, second: InputFile) -> bool:
     numbered_alike = first.mates and first.mates == second.mates
     return first.read_names == second.read_names and not numbered_alike
 
 
 def _pair_by_file_name(
-    files: Iterable[Known], left_out: LeftOut
-) -> tuple[list[_Library], list[_Marked]]:
+    files: Iterable[InputFile], left_out: LeftOut
+) -> tuple[list[_Library], list[_ParsedName]]:
     siblings = defaultdict(list)
-    for marked in map(_Marked.of, files):
-        path = marked.file.path
+    for parsed in map(_ParsedName.of, files):
+        path = parsed.file.path
         ending = path.name.removeprefix(stem_of(path))
-        siblings[path.parent, marked.before, marked.after, ending, bool(marked.mate)].append(marked)
+        siblings[path.parent, parsed.before, parsed.after, ending, bool(parsed.mate)].append(parsed)
     pairs, rest = [], []
     for group in siblings.values():
-        group.sort(key=lambda marked: marked.mate)
-        if [marked.mate for marked in group] != [1, 2]:
+        group.sort(key=lambda parsed: parsed.mate)
+        if [parsed.mate for parsed in group] != [1, 2]:
             rest += group
             continue
-        first, second = (marked.file for marked in group)
+        first, second = (parsed.file for parsed in group)
         if _are_mates(first, second):
-            pairs.append(_from_marked(group[0], second))
+            pairs.append(_library_of(group[0], second))
         elif group[0].is_sure or (first.mates, second.mates) == ({1}, {2}):
             for one, other in ((first, second), (second, first)):
                 left_out[one.path] = f"its reads are not the mates of those in {other.path.name}"
@@ -92,40 +92,40 @@ def _pair_by_file_name(
     return pairs, rest
 
 
-def _pair_by_headers(files: list[_Marked]) -> tuple[list[_Library], list[_Marked]]:
-    """For mates that are in different folders, or whose names follow no custom."""
-    alike = defaultdict(list)
-    for marked in files:
-        alike[marked.file.read_names].append(marked)
+def _pair_by_headers(files: list[_ParsedName]) -> tuple[list[_Library], list[_ParsedName]]:
+    """For mates that are in different folders, or whose names follow no convention."""
+    by_read_names = defaultdict(list)
+    for parsed in files:
+        by_read_names[parsed.file.read_names].append(parsed)
     pairs, rest = [], []
-    for group in alike.values():
-        group.sort(key=lambda marked: sorted(marked.file.mates) or [marked.mate])
-        by_header = [marked.file.mates for marked in group] == [{1}, {2}]
+    for group in by_read_names.values():
+        group.sort(key=lambda parsed: sorted(parsed.file.mates) or [parsed.mate])
+        by_header = [parsed.file.mates for parsed in group] == [{1}, {2}]
         by_name = [(each.mate, each.before) for each in group] == [
             (mate, group[0].before) for mate in (1, 2)
         ]
         if by_name and _are_mates(group[0].file, group[1].file):
-            pairs.append(_from_marked(group[0], group[1].file))
+            pairs.append(_library_of(group[0], group[1].file))
         elif by_header:
-            stems = [stem_of(marked.file.path) for marked in group]
+            stems = [stem_of(parsed.file.path) for parsed in group]
             shared = re.sub(r"[._ -]+R?$", "", commonprefix(stems))  # noqa: RUF071
-            pairs.append(_Library([marked.file for marked in group], shared or stems[0]))
+            pairs.append(_Library([parsed.file for parsed in group], shared or stems[0]))
         else:
             rest += group
     return pairs, rest
 
 
-def _libraries(files: list[Known], left_out: LeftOut) -> list[_Library]:
+def _libraries(files: list[InputFile], left_out: LeftOut) -> list[_Library]:
     named, rest = _pair_by_file_name(files, left_out)
     others, rest = _pair_by_headers(rest)
     libraries = named + others
-    for marked in rest:
-        file = marked.file
-        if file.mates == {2} or (marked.is_sure and marked.mate == 2 and 1 not in file.mates):
+    for parsed in rest:
+        file = parsed.file
+        if file.mates == {2} or (parsed.is_sure and parsed.mate == 2 and 1 not in file.mates):
             left_out[file.path] = "second mates, whose first mates are not among the files"
         else:
             plain = _Library([file], stem_of(file.path))
-            libraries.append(_from_marked(marked) if marked.is_sure else plain)
+            libraries.append(_library_of(parsed) if parsed.is_sure else plain)
     return libraries
 
 
@@ -138,33 +138,34 @@ def _without_lane(library: _Library) -> tuple[str, int | None]:
     return library.stem, None
 
 
-def sort_reads(files: list[Known], left_out: LeftOut) -> list[Form]:
+def candidates_from_reads(files: list[InputFile], left_out: LeftOut) -> list[Candidate]:
     for file in files:
-        if _LEFTOVERS.search(stem_of(file.path)):
+        if _UNPAIRED.search(stem_of(file.path)):
             left_out[file.path] = "reads that lost their mates in trimming"
         elif _UNASSIGNED.match(file.path.name):
             left_out[file.path] = "reads that the sequencer assigned to no sample"
     samples = defaultdict(list)
     for library in _libraries([file for file in files if file.path not in left_out], left_out):
         stem, lane = _without_lane(library)
-        label, place = label_of(stem, library.files[0].path.parent)
-        samples[label].append((place, (lane, library.part, len(library.files)), library))
+        base_name, folder = base_name_of(library.files[0].path, stem)
+        samples[base_name].append((folder, (lane, library.part, len(library.files)), library))
 
-    forms: dict[object, Form] = {}
-    for label, members in samples.items():
-        # Folders part samples of one name, unless each holds other lanes, as from BaseSpace.
+    candidates: dict[object, Candidate] = {}
+    for base_name, members in samples.items():
+        # One name in two folders is two samples, unless they hold different lanes (BaseSpace).
         lanes = [position[0] for _, position, _ in members]
         is_one_sample = None not in lanes and len(set(lanes)) == len(lanes)
-        number = found[0] if (found := _SAMPLE_NUMBER.search(label)) else ""
+        number = found[0] if (found := _SAMPLE_NUMBER.search(base_name)) else ""
         seen: dict[object, Path] = {}
-        for place, position, library in members:
-            key = label, None if is_one_sample else place
+        for folder, position, library in members:
+            key = base_name, None if is_one_sample else folder
             paths = [file.path for file in library.files]
-            if (twin := seen.setdefault((key, position), paths[0])) != paths[0]:
-                left_out |= dict.fromkeys(paths, f"it seems to be a copy of {twin.name}")
+            if (original := seen.setdefault((key, position), paths[0])) != paths[0]:
+                left_out |= dict.fromkeys(paths, f"it seems to be a copy of {original.name}")
                 continue
             # Only a sequencer's own names end in a sample number; `soil_S1` may be the user's.
             own = number if library.part else ""
-            new = Form(label.removesuffix(own), place, rank=READS, sample_number=own)
-            forms.setdefault(key, new).libraries.append(paths)
-    return list(forms.values())
+            name = base_name.removesuffix(own)
+            new = Candidate(name, folder, rank=RANKS["reads"], sample_number=own)
+            candidates.setdefault(key, new).libraries.append(paths)
+    return list(candidates.values())

@@ -3,7 +3,7 @@ import random
 import pytest
 from Bio import Seq
 
-from kinloom.genes.codons import translate
+from kinloom.genes.frames import translate
 
 
 @pytest.mark.parametrize("code", [1, 4, 6, 11, 25])
@@ -13,3 +13,4 @@ def test_translation_is_biopythons(code, letters):
     for length in range(0, 300, 3):
         codons = "".join(rng.choices(letters, k=length))
         assert translate(codons, code) == Seq.translate(codons, table=code)
+        assert translate(codons + "AC", code) == translate(codons, code)

@@ -1,6 +1,5 @@
 """The genomes in an NCBI Datasets zip. Members are read as streams, never written to disk."""
 
-import json
 import re
 import zipfile
 from collections import Counter, defaultdict
@@ -12,28 +11,26 @@ from pathlib import Path
 from kinloom.compressed import Source, reading_compressed
 from kinloom.errors import DataError
 from kinloom.genes import limits
-from kinloom.genes.model import some_of
-from kinloom.genes.text import open_text
+from kinloom.genes.model import first_few
+from kinloom.genes.readers.text import open_text
 
 KINDS = ("annotation", "assembly", "proteins")  # best first
 
 # A package that was unpacked and zipped again may have any folders above these.
 _MEMBER = re.compile(r"(?:.*/)?(GC[AF]_\d{9}\.\d{1,4})/([^./][^/]*?)(?:\.gz)?")
-_REPORT = re.compile(r"(?:.*/)?assembly_data_report\.jsonl")
 _ROLES = {".gbff": "genbank", ".gff": "gff", ".gtf": "gtf", ".fna": "dna", ".faa": "proteins"}
 _NOT_THE_GENOME = re.compile(r"(?:cds|rna)(?:_from_genomic)?\.fna$")
-_ACCESSIONS_SHOWN = 20
+_MAX_ACCESSIONS_SHOWN = 20
 
 
 @dataclass(frozen=True)
-class Packaged:
+class PackagedGenome:
     accession: str
-    organism: str | None  # with its strain
     kind: str  # the best of KINDS that the zip holds for it
 
 
 @dataclass(frozen=True)
-class Members:
+class GenomeFiles:
     """The files to read for one genome, under the config keys that they stand for."""
 
     annotation: Source | None = None
@@ -41,7 +38,7 @@ class Members:
     proteins: Source | None = None
 
 
-_Files = dict[str, list[zipfile.Path]]  # by role
+_FilesByRole = dict[str, list[zipfile.Path]]  # by role
 
 
 def is_zip(path: Path) -> bool:
@@ -51,38 +48,37 @@ def is_zip(path: Path) -> bool:
         return stream.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
 
 
-def genomes_in(path: Path) -> list[Packaged]:
-    """Sorted by accession. A GenBank assembly and its RefSeq twin count as one."""
+def genomes_in(path: Path) -> list[PackagedGenome]:
+    """Sorted by accession. A GenBank assembly and its RefSeq copy count as one."""
     with _open_zip(path) as archive:
-        genomes = _genomes(path, archive)
-        organisms = _organisms(archive)
+        genomes = _files_by_accession(path, archive)
         return [
-            Packaged(accession, organisms.get(accession), _kinds(genomes[accession])[0])
-            for accession in _without_twins(genomes)
+            PackagedGenome(accession, _kinds(genomes[accession])[0])
+            for accession in _one_per_assembly(genomes)
         ]
 
 
 @contextmanager
-def open_genome(path: Path, kind: str, accession: str | None) -> Iterator[Members]:
-    """The members that give one genome as `kind`."""
+def open_genome(path: Path, kind: str, accession: str | None) -> Iterator[GenomeFiles]:
+    """The files in the zip that give one genome as `kind`. They can be read within the block."""
     with _open_zip(path) as archive:
-        genomes = _genomes(path, archive)
-        listed = _without_twins(genomes)
+        genomes = _files_by_accession(path, archive)
+        listed = _one_per_assembly(genomes)
         if not accession and len(listed) > 1:
             raise DataError(
                 f"{path}: this package has {len(listed):,} genomes "
-                f"({some_of(listed, _ACCESSIONS_SHOWN)}). Choose one with `accession`."
+                f"({first_few(listed, _MAX_ACCESSIONS_SHOWN)}). Choose one with `accession`."
             )
         named = [name for name in genomes if accession in (None, name, name.partition(".")[0])]
         if not named:
             raise DataError(
                 f"{path}: {accession} is not in this package, which has "
-                f"{some_of(sorted(genomes), _ACCESSIONS_SHOWN)}. Correct `accession`."
+                f"{first_few(sorted(genomes), _MAX_ACCESSIONS_SHOWN)}. Correct `accession`."
             )
         named.sort(key=lambda name: _preference(name, genomes[name]), reverse=True)
         for name in named:
             if kind in _kinds(genomes[name]):
-                yield _members(genomes[name], kind)
+                yield _files_for(genomes[name], kind)
                 return
         raise DataError(
             f"{path}: this package has no {kind} for {named[0]}. Give it under "
@@ -91,18 +87,13 @@ def open_genome(path: Path, kind: str, accession: str | None) -> Iterator[Member
         )
 
 
-@contextmanager
-def _open_zip(path: Path) -> Iterator[zipfile.ZipFile]:
-    if not is_zip(path):
-        raise DataError(f"{path}: this is no zip file. Check the path.")
+def _open_zip(path: Path) -> zipfile.ZipFile:
     with reading_compressed(path):
-        archive = zipfile.ZipFile(path)
-    with archive:
-        yield archive
+        return zipfile.ZipFile(path)
 
 
-def _genomes(path: Path, archive: zipfile.ZipFile) -> dict[str, _Files]:
-    found: dict[str, _Files] = defaultdict(dict)
+def _files_by_accession(path: Path, archive: zipfile.ZipFile) -> dict[str, _FilesByRole]:
+    found: dict[str, _FilesByRole] = defaultdict(dict)
     seen = set()
     sizes: Counter[str] = Counter()
     for name in sorted(set(archive.namelist())):
@@ -111,13 +102,13 @@ def _genomes(path: Path, archive: zipfile.ZipFile) -> dict[str, _Files]:
         if member and role and not _NOT_THE_GENOME.search(member[2]):
             files = found[member[1]].setdefault(role, [])
             if (member[1], member[2]) not in seen:  # a zip may hold two copies of a package
-                files.append(_checked(archive, name))
+                files.append(_checked_member(archive, name))
             seen.add((member[1], member[2]))
             sizes[member[1]] += archive.getinfo(name).file_size
-            if sizes[member[1]] > limits.PACKAGED_BYTES:
+            if sizes[member[1]] > limits.MAX_UNZIPPED_BYTES:
                 raise DataError(
-                    f"{path}: {member[1]} unpacks to over the limit of {limits.PACKAGED_BYTES:,} "
-                    "bytes. Unpack the zip and give its files."
+                    f"{path}: {member[1]} unpacks to over the limit of "
+                    f"{limits.MAX_UNZIPPED_BYTES:,} bytes. Unpack the zip and give its files."
                 )
     genomes = {name: files for name, files in found.items() if files.keys() - {"gff", "gtf"}}
     if genomes:
@@ -134,35 +125,35 @@ def _genomes(path: Path, archive: zipfile.ZipFile) -> dict[str, _Files]:
     )
 
 
-def _checked(archive: zipfile.ZipFile, name: str) -> zipfile.Path:
-    """zipfile gives no more than a member's declared size, and inflates it piece by piece."""
+def _checked_member(archive: zipfile.ZipFile, name: str) -> zipfile.Path:
+    """Refuse a zip bomb. The declared size can be trusted, as zipfile never returns more."""
     entry = archive.getinfo(name)
-    if entry.flag_bits & 1 or entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+    is_encrypted, max_ratio = entry.flag_bits & 1, limits.MAX_COMPRESSION_RATIO
+    if is_encrypted or entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         problem = "is encrypted, or compressed by another method than deflate"
-    elif entry.file_size > max(limits.MEMBER_RATIO * entry.compress_size, limits.LINE_CHARACTERS):
-        problem = f"unpacks to over the limit of {limits.MEMBER_RATIO} times its packed size"
+    elif entry.file_size > max(max_ratio * entry.compress_size, limits.MAX_LINE_CHARACTERS):
+        problem = f"unpacks to over the limit of {max_ratio} times its packed size"
     else:
         return zipfile.Path(archive, name)
     raise DataError(f"{archive.filename}: {name!r} {problem}. Unpack the zip and give its files.")
 
 
-def _kinds(files: _Files) -> list[str]:
-    members = {kind: _members(files, kind) for kind in KINDS}
-    return [kind for kind in KINDS if getattr(members[kind], kind)]
+def _kinds(files: _FilesByRole) -> list[str]:
+    return [kind for kind in KINDS if getattr(_files_for(files, kind), kind)]
 
 
-def _members(files: _Files, kind: str) -> Members:
+def _files_for(files: _FilesByRole, kind: str) -> GenomeFiles:
     dna = tuple(files.get("dna", ()))
     if kind == "assembly":
-        return Members(assembly=dna)
+        return GenomeFiles(assembly=dna)
     if kind == "proteins":
-        return Members(proteins=next(iter(files.get("proteins", [])), None))
+        return GenomeFiles(proteins=next(iter(files.get("proteins", [])), None))
     tables = files.get("gff", []) + files.get("gtf", [])
     # NCBI makes a GenBank file for every assembly, and the other two only for annotated ones.
     for genbank in files.get("genbank", []):
         if tables or "proteins" in files or not dna or _has_cds(genbank):
-            return Members(annotation=genbank, assembly=dna)
-    return Members(annotation=tables[0], assembly=dna) if tables and dna else Members()
+            return GenomeFiles(annotation=genbank, assembly=dna)
+    return GenomeFiles(annotation=tables[0], assembly=dna) if tables and dna else GenomeFiles()
 
 
 def _has_cds(genbank: zipfile.Path) -> bool:
@@ -170,38 +161,20 @@ def _has_cds(genbank: zipfile.Path) -> bool:
         return any("\n     CDS " in "\n" + block for block in text.blocks())
 
 
-def _preference(name: str, files: _Files) -> tuple[int, bool, int]:
+def _preference(name: str, files: _FilesByRole) -> tuple[int, bool, int]:
+    """Greater is better: the best kind of file, then RefSeq, then the newest version."""
     version = int(name.partition(".")[2])
     return -KINDS.index(_kinds(files)[0]), name.startswith("GCF"), version
 
 
-def _without_twins(genomes: dict[str, _Files]) -> list[str]:
-    """Twins share their number, though not always their version."""
-    twins: dict[str, list[str]] = defaultdict(list)
+def _one_per_assembly(genomes: dict[str, _FilesByRole]) -> list[str]:
+    """The better of GCA_n and GCF_n, which share their number but not always their version."""
+    by_number: dict[str, list[str]] = defaultdict(list)
     for name in genomes:
-        twins[name[4:13]].append(name)
+        by_number[name[4:13]].append(name)
     return sorted(
         max(names, key=lambda name: _preference(name, genomes[name]))
         if len(names) > 1
-        else names[0]
-        for names in twins.values()
+        else names[0]  # _preference may have to read a GenBank file
+        for names in by_number.values()
     )
-
-
-def _organisms(archive: zipfile.ZipFile) -> dict[str, str]:
-    organisms = {}
-    for name in filter(_REPORT.fullmatch, archive.namelist()):
-        with open_text(_checked(archive, name)) as text:
-            for line in text.lines():
-                try:
-                    report = json.loads(line)
-                    species = report["organism"]["organismName"]
-                    below = report["organism"].get("infraspecificNames", {})
-                    strain = below.get("strain") or below.get("isolate") or ""
-                    whole = f" {strain} ".replace("-", "") in f" {species} ".replace("-", "")
-                    organisms[report["accession"]] = (
-                        species if whole else f"{species} {strain}".strip()
-                    )
-                except (ValueError, KeyError, TypeError, AttributeError):
-                    continue  # a genome can do without its organism's name
-    return organisms

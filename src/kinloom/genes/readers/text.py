@@ -13,10 +13,14 @@ from kinloom.genes import limits
 
 BLOCK_CHARACTERS = 1 << 20
 
+# The first line that is neither blank nor a comment. `##gff` is no comment, as it names a format.
+FIRST_CONTENT_LINE = re.compile(r"^[ \t]*(##gff.*|[^\s;#].*)", re.M)
 _GTF_START = re.compile(r'#gtf-version|(?:[^\t]*\t){8}(?:[^=]*; *)?"?(?:gene|transcript)_id +[^=]')
 
 
-class Text:
+class TextFile:
+    """An open file that is read by lines or by blocks, and knows its line number."""
+
     def __init__(self, path: Path, stream: TextIO) -> None:
         self.path = path  # for messages; a member of a zip file is named as if in a folder
         self.line_number = 0  # of the last line that `lines` gave
@@ -24,17 +28,18 @@ class Text:
         self.line_is_ended = True  # false for the last line of a file that was cut
         self._put_back: list[str] = []  # lines, the next one last
 
-    def fault(self, message: str, line_number: int | None = None) -> DataError:
+    def error(self, message: str, line_number: int | None = None) -> DataError:
         return DataError(f"{self.path}, line {line_number or self.line_number}: {message}")
 
-    def too_large(self) -> DataError:
-        return DataError(
-            f"{self.path}: the file is over the limit of {limits.RECORDS:,} records or "
-            f"{limits.FILE_LETTERS:,} letters. Split it."
-        )
+    def check_size(self, records: int, letters: int = 0) -> None:
+        if records > limits.MAX_RECORDS or letters > limits.MAX_FILE_LETTERS:
+            raise DataError(
+                f"{self.path}: the file is over the limit of {limits.MAX_RECORDS:,} records or "
+                f"{limits.MAX_FILE_LETTERS:,} letters. Split it."
+            )
 
     def not_an_annotation(self, found: str, line_number: int) -> DataError:
-        return self.fault(
+        return self.error(
             f"an annotation must be GenBank, EMBL, GFF3 or GTF, but this is {found}. "
             "Convert it; FASTA goes under `assembly` or `proteins`.",
             line_number,
@@ -42,12 +47,12 @@ class Text:
 
     def lines(self) -> Iterator[str]:
         """Each line that is not blank, without white space at its end."""
-        while line := self._take("readline", limits.LINE_CHARACTERS + 2):
+        while line := self._read("readline", limits.MAX_LINE_CHARACTERS + 2):
             self.line_number += 1
             self.line_is_ended = line[-1] == "\n"
-            if len(line) > limits.LINE_CHARACTERS + 1:
-                raise self.fault(
-                    f"the line is over the limit of {limits.LINE_CHARACTERS:,} characters. "
+            if len(line) > limits.MAX_LINE_CHARACTERS + 1:
+                raise self.error(
+                    f"the line is over the limit of {limits.MAX_LINE_CHARACTERS:,} characters. "
                     "Check that this is the right file."
                 )
             if line := line.rstrip():
@@ -60,15 +65,15 @@ class Text:
 
     def blocks(self) -> Iterator[str]:
         """The rest of the text. Only a line that is over the limit is ever cut."""
-        while block := self._take("read", BLOCK_CHARACTERS):
+        while block := self._read("read", BLOCK_CHARACTERS):
             if not block.endswith("\n"):
-                block += self._take("readline", limits.LINE_CHARACTERS + 2)
+                block += self._read("readline", limits.MAX_LINE_CHARACTERS + 2)
             yield block
 
-    def blocks_before(self, end: re.Pattern[str], signs: tuple[str, ...]) -> Iterator[str]:
-        """The text up to `end`, which is sought only in blocks that hold one of `signs`."""
+    def blocks_before(self, end: re.Pattern[str], markers: tuple[str, ...]) -> Iterator[str]:
+        """The text up to `end`, which for speed is sought only in blocks with one of `markers`."""
         for block in self.blocks():
-            found = end.search(block) if any(sign in block for sign in signs) else None
+            found = end.search(block) if any(sign in block for sign in markers) else None
             if found:
                 self._unread(block[found.start() :])
                 block = block[: found.start()]
@@ -80,7 +85,7 @@ class Text:
     def _unread(self, piece: str) -> None:
         self._put_back += reversed(StringIO(piece).readlines())
 
-    def _take(self, method: Literal["read", "readline"], size: int) -> str:
+    def _read(self, method: Literal["read", "readline"], size: int) -> str:
         if self._put_back:
             return self._put_back.pop()
         try:
@@ -98,11 +103,11 @@ class Text:
 
 
 @contextmanager
-def open_text(path: Source) -> Iterator[Text]:
+def open_text(path: Source) -> Iterator[TextFile]:
     if not path.exists() or path.is_dir():
         raise DataError(f"{path}: there is no such file. Check the path.")
     with open_compressed(path) as raw, TextIOWrapper(raw, "utf-8", errors="replace") as stream:
-        yield Text(Path(str(path)), stream)
+        yield TextFile(Path(str(path)), stream)
 
 
 def format_of(first_line: str) -> str | None:

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from kinloom.compressed import Source
 from kinloom.errors import DataError
 from kinloom.genes import limits
-from kinloom.genes.text import Text, excerpt, format_of, open_text
+from kinloom.genes.readers.text import FIRST_CONTENT_LINE, TextFile, excerpt, format_of, open_text
 
 Alphabet = Literal["protein", "nucleotide"]
 
@@ -17,7 +17,8 @@ _BASES = b"ACGTUN"
 _AMBIGUOUS_BASES = b"RYSWKMBDHV"
 NUCLEOTIDES = _BASES + _AMBIGUOUS_BASES + b"X"
 _IGNORED = (string.whitespace + "-.~").encode()  # white space and gaps
-_FOREIGN = b"!"
+_INVALID = b"!"
+# For bytes.translate: letters become upper-case, ? becomes X, and all else but * becomes _INVALID.
 _CLEAN = bytes(
     ord(letter.upper())
     if letter in string.ascii_letters + "*"
@@ -28,7 +29,7 @@ _AS_DNA = bytes.maketrans(b"UX", b"TN")
 
 _HEADER_START = re.compile(r"\n[ \t]*>")
 # Comment lines, the position numbers of GenBank and EMBL listings, and spaces from web pages.
-_DECORATION = re.compile(
+_NOT_SEQUENCE = re.compile(
     r"^[ \t]*(?:[;#].*|//$|\d+(?=[ \t]+[A-Za-z]))|(?<=[ \t])\d+$|[\xa0\u200b]", re.M
 )
 _LONG_RUN_OF_BASES = re.compile(rb"[ACGTUN]{20,}")
@@ -40,7 +41,7 @@ _PLACEHOLDER = re.compile(
 )
 _MAX_PLACEHOLDER_CHARACTERS = 80
 _ENDS_IN_SEQUENCE = re.compile(r'(?:\t"?[A-Z]{5,}+|[\t ,;]"?[A-Za-z]{30,}+)[A-Z*]*+[",;\s]*+$')
-_TOO_FEW_LETTERS_TO_JUDGE = 10
+_MIN_LETTERS_TO_DETECT = 10
 
 
 class Skipped(NamedTuple):
@@ -57,7 +58,7 @@ class Fasta:
     sequences: list[bytes]  # upper-case A-Z, never empty; nucleotides have T for U and N for X
     alphabet: Alphabet
     skipped: list[Skipped] = field(default_factory=list)
-    inner_stops: list[int] = field(default_factory=list)  # how many of each one's X were stops
+    inner_stops: list[int] = field(default_factory=list)  # per sequence, the stops that became X
 
     def keep(self, indices: list[int]) -> None:
         self.ids = [self.ids[index] for index in indices]
@@ -66,7 +67,7 @@ class Fasta:
         self.inner_stops = [self.inner_stops[index] for index in indices]
 
 
-def joined(fastas: list[Fasta]) -> Fasta:
+def concatenate(fastas: list[Fasta]) -> Fasta:
     whole = Fasta([], [], [], fastas[0].alphabet)
     for fasta in fastas:
         whole.ids += fasta.ids
@@ -83,17 +84,18 @@ def read_fasta(path: Source, alphabet: Alphabet | None = None) -> Fasta:
 
 
 def parse_fasta(
-    text: Text, alphabet: Alphabet | None, *, embedded: Iterable[str] | None = None
+    text: TextFile, alphabet: Alphabet | None, *, embedded: Iterable[str] | None = None
 ) -> Fasta:
     """Read the rest of `text`, which must hold at least one sequence.
 
-    Or read its `embedded` blocks, the ##FASTA of a GFF3 file, passing over any proteins there.
+    If `embedded` is given, read those blocks instead. They are the ##FASTA section of a GFF3 file,
+    which may be empty, and in which proteins are ignored.
     """
     fasta = Fasta([], [], [], "protein")
     line_numbers = []
     for line_number, header, letters in _records(text, embedded or text.blocks(), alphabet):
         if not letters and _ENDS_IN_SEQUENCE.search(header):
-            raise text.fault(
+            raise text.error(
                 "the sequence is on the header's line, after a tab or another separator, as a "
                 "spreadsheet saves it. Put a line break before each sequence.",
                 line_number,
@@ -114,16 +116,16 @@ def parse_fasta(
     if not fasta.ids:
         raise DataError(f"{text.path}: there are no sequences in it. Check that it is complete.")
 
-    fasta.alphabet = _judge(fasta.sequences, alphabet)
+    fasta.alphabet = _detect_alphabet(fasta.sequences, alphabet)
     if alphabet and fasta.alphabet != alphabet:
         raise _wrong_alphabet(text, alphabet)
     for index, sequence in enumerate(fasta.sequences):
         if fasta.alphabet == "protein":
-            if len(sequence) > limits.PROTEIN_RESIDUES:
+            if len(sequence) > limits.MAX_PROTEIN_RESIDUES:
                 raise _too_long(text, line_numbers[index], "protein")
-        elif foreign := sequence.translate(None, NUCLEOTIDES):
-            raise text.fault(
-                f"{excerpt(fasta.ids[index])} holds {chr(foreign[0])!r}, which is no nucleotide. "
+        elif invalid := sequence.translate(None, NUCLEOTIDES):
+            raise text.error(
+                f"{excerpt(fasta.ids[index])} holds {chr(invalid[0])!r}, which is no nucleotide. "
                 "Mend or remove that record.",
                 line_numbers[index],
             )
@@ -137,10 +139,11 @@ def parse_fasta(
 def clean_letters(raw: str) -> bytes | None:
     """Upper-case letters and stops, without gaps or spaces; None if `raw` holds anything else."""
     letters = raw.encode().translate(_CLEAN, _IGNORED)
-    return None if _FOREIGN in letters else letters
+    return None if _INVALID in letters else letters
 
 
 def without_stops(letters: bytes) -> bytes:
+    """Drop the final stop, and write inner ones as X."""
     return letters.rstrip(b"*").replace(b"*", b"X")
 
 
@@ -148,18 +151,18 @@ def as_dna(letters: bytes) -> bytes:
     return letters.translate(_AS_DNA)
 
 
-def check_id(text: Text, line_number: int, given: str) -> None:
-    if len(given) > limits.ID_CHARACTERS:
-        problem = f"is over the limit of {limits.ID_CHARACTERS:,} characters. Shorten it."
+def check_id(text: TextFile, line_number: int, given: str) -> None:
+    if len(given) > limits.MAX_ID_CHARACTERS:
+        problem = f"is over the limit of {limits.MAX_ID_CHARACTERS:,} characters. Shorten it."
     elif "\ufffd" in given or not given.isprintable():
         problem = "holds a control character or is not UTF-8. Rename it, or save the file as UTF-8."
     else:
         return
-    raise text.fault(f"the ID {excerpt(given)} {problem}", line_number)
+    raise text.error(f"the ID {excerpt(given)} {problem}", line_number)
 
 
 def _records(
-    text: Text, blocks: Iterable[str], alphabet: Alphabet | None
+    text: TextFile, blocks: Iterable[str], alphabet: Alphabet | None
 ) -> Iterator[tuple[int, str, bytes]]:
     """Yield each record's line number, header and letters, checking limits as they arrive."""
     header, header_line = None, 0
@@ -186,25 +189,24 @@ def _records(
             pieces = [_letters(text, header_line + 1, body, alphabet)]
             length = len(pieces[0])
             line_number = header_line + record.count("\n")
-            if len(header) > limits.LINE_CHARACTERS:
-                raise text.fault(
-                    f"the header is over the limit of {limits.LINE_CHARACTERS:,} characters. "
+            if len(header) > limits.MAX_LINE_CHARACTERS:
+                raise text.error(
+                    f"the header is over the limit of {limits.MAX_LINE_CHARACTERS:,} characters. "
                     "Check that this is the right file.",
                     header_line,
                 )
         count += len(started)
-        if length > limits.PROTEIN_RESIDUES + 1:
+        if length > limits.MAX_PROTEIN_RESIDUES + 1:
             _check_long_record(text, header_line, pieces, length, alphabet)
-        if count > limits.RECORDS or total + length > limits.FILE_LETTERS:
-            raise text.too_large()
+        text.check_size(count, total + length)
     if header is not None:
         yield header_line, header, b"".join(pieces)
 
 
-def _check_preamble(text: Text, line_number: int, preamble: str) -> None:
-    if found := re.search(r"^[ \t]*(##gff.*|[^\s;#].*)", preamble, re.M):
+def _check_preamble(text: TextFile, line_number: int, preamble: str) -> None:
+    if found := FIRST_CONTENT_LINE.search(preamble):
         other = format_of(found[1])
-        raise text.fault(
+        raise text.error(
             f"this is {other}, not FASTA. Give a FASTA file here; annotations go under "
             "`annotation`, and FASTQ under `reads`."
             if other
@@ -214,27 +216,27 @@ def _check_preamble(text: Text, line_number: int, preamble: str) -> None:
         )
 
 
-def _letters(text: Text, line_number: int, body: str, alphabet: Alphabet | None) -> bytes:
+def _letters(text: TextFile, line_number: int, body: str, alphabet: Alphabet | None) -> bytes:
     is_protein = alphabet == "protein"
     if is_protein and len(body) < _MAX_PLACEHOLDER_CHARACTERS and _PLACEHOLDER.fullmatch(body):
         return b""
     letters = clean_letters(body)
     if letters is None:
-        body = _DECORATION.sub("", body)
+        body = _NOT_SEQUENCE.sub("", body)
         letters = clean_letters(body)
     if letters is None:
-        foreign = min(body.index(mark) for mark in set(body) if clean_letters(mark) is None)
-        remedy = "Start each header on a new line." if body[foreign] == ">" else "Remove it."
-        raise text.fault(
-            f"{body[foreign]!r} cannot be part of a sequence. {remedy}",
-            line_number + body.count("\n", 0, foreign),
+        invalid = min(body.index(each) for each in set(body) if clean_letters(each) is None)
+        remedy = "Start each header on a new line." if body[invalid] == ">" else "Remove it."
+        raise text.error(
+            f"{body[invalid]!r} cannot be part of a sequence. {remedy}",
+            line_number + body.count("\n", 0, invalid),
         )
     if " " in body and not body.isupper():
         for offset, line in enumerate(body.split("\n")):
             # Spaced sequence comes in blocks of one size; a sentence does not.
             words = line.split()
             if len(words) > 3 and len(set(map(len, words))) > 2:
-                raise text.fault(
+                raise text.error(
                     f"{excerpt(line)} reads like words, not a sequence. Remove it, or move it to "
                     "the header's line.",
                     line_number + offset,
@@ -245,42 +247,44 @@ def _letters(text: Text, line_number: int, body: str, alphabet: Alphabet | None)
     return letters
 
 
-def _split_header(text: Text, line_number: int, header: str) -> tuple[str, str]:
+def _split_header(text: TextFile, line_number: int, header: str) -> tuple[str, str]:
     # NCBI joins the headers of identical sequences with control-A.
     words = header.replace("\x01", " ").split(None, 1)
     if not words:
-        raise text.fault("the header has no ID. Put one after the '>'.", line_number)
+        raise text.error("the header has no ID. Put one after the '>'.", line_number)
     check_id(text, line_number, words[0])
     return words[0], words[1].rstrip() if len(words) > 1 else ""
 
 
 def _check_long_record(
-    text: Text, line_number: int, pieces: list[bytes], length: int, alphabet: Alphabet | None
+    text: TextFile, line_number: int, pieces: list[bytes], length: int, alphabet: Alphabet | None
 ) -> None:
     """Refuse a record that is still arriving, rather than hold all of it first."""
-    if length > limits.CONTIG_BASES:
+    if length > limits.MAX_CONTIG_BASES:
         raise _too_long(text, line_number, "nucleotide")
     latest = pieces[-2:]
-    if alphabet != "protein" and _judge(latest, "nucleotide") == "nucleotide":
+    if alphabet != "protein" and _detect_alphabet(latest, "nucleotide") == "nucleotide":
         return
-    if alphabet and _judge(latest, alphabet) != alphabet:
+    if alphabet and _detect_alphabet(latest, alphabet) != alphabet:
         raise _wrong_alphabet(text, alphabet)
     raise _too_long(text, line_number, "protein")
 
 
-def _judge(sequences: list[bytes], expected: Alphabet | None) -> Alphabet:
+def _detect_alphabet(sequences: list[bytes], expected: Alphabet | None) -> Alphabet:
+    """Nucleotide if few letters are other than ACGTUN; more may be if all are IUPAC codes."""
     others = b"".join(sequence.translate(None, _BASES) for sequence in sequences)
     unknown = others.count(b"X")
     known = sum(map(len, sequences)) - unknown
     not_bases = len(others) - unknown
     only_iupac = not others.translate(None, _AMBIGUOUS_BASES + b"X")
-    if expected and only_iupac and known < _TOO_FEW_LETTERS_TO_JUDGE:
+    if expected and only_iupac and known < _MIN_LETTERS_TO_DETECT:
         return expected
     return "nucleotide" if not_bases < known * (0.4 if only_iupac else 0.1) else "protein"
 
 
 def _is_protein(letters: bytes) -> bool:
-    return len(letters) <= limits.PROTEIN_RESIDUES and _judge([letters], "nucleotide") == "protein"
+    may_be_protein = len(letters) <= limits.MAX_PROTEIN_RESIDUES
+    return may_be_protein and _detect_alphabet([letters], "nucleotide") == "protein"
 
 
 def _skip_stray_dna(fasta: Fasta) -> None:
@@ -295,7 +299,7 @@ def _skip_stray_dna(fasta: Fasta) -> None:
         fasta.keep([index for index in range(len(fasta.ids)) if index not in stray])
 
 
-def _wrong_alphabet(text: Text, expected: Alphabet) -> DataError:
+def _wrong_alphabet(text: TextFile, expected: Alphabet) -> DataError:
     found, key = ("nucleotide", "assembly") if expected == "protein" else ("protein", "proteins")
     return DataError(
         f"{text.path}: expected {expected} sequences, but these are {found} sequences. "
@@ -303,9 +307,9 @@ def _wrong_alphabet(text: Text, expected: Alphabet) -> DataError:
     )
 
 
-def _too_long(text: Text, line_number: int, alphabet: Alphabet) -> DataError:
-    limit = limits.PROTEIN_RESIDUES if alphabet == "protein" else limits.CONTIG_BASES
-    return text.fault(
+def _too_long(text: TextFile, line_number: int, alphabet: Alphabet) -> DataError:
+    limit = limits.MAX_PROTEIN_RESIDUES if alphabet == "protein" else limits.MAX_CONTIG_BASES
+    return text.error(
         f"this {alphabet} sequence is over the limit of {limit:,} letters. Split or remove it.",
         line_number,
     )

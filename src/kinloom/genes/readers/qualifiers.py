@@ -1,12 +1,12 @@
-"""The qualifiers of a CDS, which GenBank and GFF3 share."""
+"""A gene from the qualifiers of a CDS, which GenBank and GFF3 name alike."""
 
 import re
 from collections.abc import Mapping
 
-from kinloom.genes.fasta import check_id, clean_letters, without_stops
 from kinloom.genes.model import Gene
+from kinloom.genes.readers.fasta import check_id, clean_letters, without_stops
+from kinloom.genes.readers.text import TextFile, excerpt
 from kinloom.genes.settings import GENETIC_CODES
-from kinloom.genes.text import Text, excerpt
 
 Qualifiers = Mapping[str, str]
 
@@ -27,28 +27,28 @@ def seed_id(qualifiers: Qualifiers) -> str | None:
     return found[0] if found else None
 
 
-def gene_from(
-    text: Text, line_number: int, qualifiers: Qualifiers, labels: list[str | None]
+def make_gene(
+    text: TextFile, line_number: int, qualifiers: Qualifiers, ids: list[str | None]
 ) -> Gene:
-    """A gene without its location. `labels` are the IDs to try after the two usual ones."""
+    """A gene without its location. `ids` are fallbacks for its locus tag and protein ID."""
     locus_tag, protein_id = qualifiers.get("locus_tag"), qualifiers.get("protein_id")
     ncbi_gene = _NCBI_GENE.search(qualifiers.get("Dbxref", ""))
     gene = Gene(
-        [tidied for label in (locus_tag, protein_id, *labels) if (tidied := tidy(label))],
+        list(filter(None, map(clean_text, (locus_tag, protein_id, *ids)))),
         line_number,
-        name=tidy(qualifiers.get("gene")),
-        product=tidy(qualifiers.get("product")),
-        protein_id=tidy(protein_id),
-        recoded=qualifiers.get("transl_except", ""),
-        locus=tidy(locus_tag),
+        name=clean_text(qualifiers.get("gene")),
+        product=clean_text(qualifiers.get("product")),
+        protein_id=clean_text(protein_id),
+        transl_except=qualifiers.get("transl_except", ""),
+        locus=clean_text(locus_tag),
         ncbi_gene=f"{ncbi_gene[1]} {locus_tag}" if ncbi_gene else None,
         skip_reason="pseudogene" if is_pseudogene(qualifiers) else None,
     )
-    for label in gene.labels:
-        check_id(text, line_number, label)
+    for gene_id in gene.ids:
+        check_id(text, line_number, gene_id)
     if code := qualifiers.get("transl_table"):
         if code not in _CODES_BY_TEXT:
-            raise text.fault(
+            raise text.error(
                 f"transl_table is {excerpt(code)}, which is not one of "
                 f"{', '.join(_CODES_BY_TEXT)}. Correct it, or give this genome as `proteins`.",
                 line_number,
@@ -58,12 +58,13 @@ def gene_from(
     # BioPerl puts the protein elsewhere, and its length here.
     letters = b"" if translation.startswith("length.") else clean_letters(translation)
     if letters is None:
-        raise text.fault(
+        raise text.error(
             "this CDS's translation holds more than amino acids. Mend or remove it.", line_number
         )
     gene.protein = without_stops(letters).decode()
     return gene
 
 
-def tidy(value: str | None) -> str | None:
+def clean_text(value: str | None) -> str | None:
+    """The text with single spaces between its words, or None if it has none."""
     return " ".join((value or "").split()) or None

@@ -1,65 +1,68 @@
-"""Which isoforms stay, and the ID of each gene."""
+"""Choosing which records stand for a gene (isoforms and repeated annotations), and unique IDs."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from kinloom.genes.model import Draft, Gene, made_unique, some_of, span
+from kinloom.genes.model import Gene, ParsedGenome, first_few, make_unique, span
 
-_OVERLAP_OF_NEIGHBOURS = 30  # bases; adjacent genes of an operon often share a few
+_MAX_OVERLAP_OF_NEIGHBOURS = 30  # bases; adjacent genes of an operon often share a few
 
 
-def choose_isoforms(draft: Draft, isoforms: str) -> None:
-    """Afterwards `locus` is set only on genes that are kept beside another isoform."""
-    _label_the_nameless(draft.genes)
-    _skip_alternate_loci(draft)
-    groups = [(group[0].locus, group) for group in _isoform_groups(draft) if len(group) > 1]
-    for gene in draft.genes:
+def choose_isoforms(genome: ParsedGenome, isoforms: str) -> None:
+    """Give a `skip_reason` to shorter isoforms and to repeated annotations of one gene.
+
+    Afterwards `locus` is set only on genes that are kept beside another isoform.
+    """
+    _assign_missing_ids(genome.genes)
+    _skip_alternate_loci(genome)
+    groups = [(group[0].locus, group) for group in _isoform_groups(genome) if len(group) > 1]
+    for gene in genome.genes:
         gene.locus = None
     for locus, group in groups:
         # Ties go by sequence, so that the order of the file does not choose the protein.
-        group.sort(key=lambda gene: (-len(gene.protein), gene.protein, gene.labels))
+        group.sort(key=lambda gene: (-len(gene.protein), gene.protein, gene.ids))
         taken: set[str] = set()
         for gene in group:
-            gene.labels = [label for label in gene.labels if label not in taken] or gene.labels
-            taken.add(gene.labels[0])
+            gene.ids = [gene_id for gene_id in gene.ids if gene_id not in taken] or gene.ids
+            taken.add(gene.ids[0])
             if isoforms == "all":
                 gene.locus = locus
             elif gene is not group[0]:
                 gene.skip_reason = "shorter isoform"
-    _skip_duplicates(draft)
+    _skip_duplicates(genome)
 
 
-def unique_ids(draft: Draft, genes: list[Gene]) -> list[str]:
-    given = [gene.labels[0] for gene in genes]
+def unique_ids(genome: ParsedGenome, genes: list[Gene]) -> list[str]:
+    given = [gene.ids[0] for gene in genes]
     # FASTA and BLAST tables end an ID at the first space.
-    if spaced := [label for label in given if " " in label]:
-        draft.warnings.append(f"Spaces in gene IDs became underscores: {some_of(spaced)}.")
-    joined = [label.replace(" ", "_") for label in given]
-    ids = made_unique(joined)
+    if spaced := [gene_id for gene_id in given if " " in gene_id]:
+        genome.warnings.append(f"Spaces in gene IDs became underscores: {first_few(spaced)}.")
+    joined = [gene_id.replace(" ", "_") for gene_id in given]
+    ids = make_unique(joined)
     if renamed := [new for new, old in zip(ids, joined, strict=True) if new != old]:
-        draft.warnings.append(f"Repeated gene IDs were made unique: {some_of(renamed)}.")
+        genome.warnings.append(f"Repeated gene IDs were made unique: {first_few(renamed)}.")
     return ids
 
 
-def _label_the_nameless(genes: list[Gene]) -> None:
+def _assign_missing_ids(genes: list[Gene]) -> None:
     seen: Counter[str] = Counter()
     for gene in genes:
         contig = gene.parts[0].contig if gene.parts else "gene"
         seen[contig] += 1
-        gene.labels = gene.labels or [f"{contig}_{seen[contig]}"]
+        gene.ids = gene.ids or [f"{contig}_{seen[contig]}"]
 
 
-def _skip_alternate_loci(draft: Draft) -> None:
+def _skip_alternate_loci(genome: ParsedGenome) -> None:
     """RefSeq annotates a gene again on each alternate scaffold and patch that holds it."""
     copies: dict[str, list[Gene]] = defaultdict(list)
-    for gene in draft.genes:
+    for gene in genome.genes:
         if gene.ncbi_gene and not gene.skip_reason:
             copies[gene.ncbi_gene].append(gene)
 
     def preference(gene: Gene) -> tuple[bool, int, str, int]:
         contig = gene.parts[0].contig
         is_chromosome = contig.startswith("NC_")
-        return is_chromosome, len(gene.protein), gene.protein, draft.contigs[contig].length
+        return is_chromosome, len(gene.protein), gene.protein, genome.contigs[contig].length
 
     for genes in copies.values():
         primary = max(genes, key=preference).parts[0].contig
@@ -68,10 +71,10 @@ def _skip_alternate_loci(draft: Draft) -> None:
                 gene.skip_reason = "alternate locus"
 
 
-def _skip_duplicates(draft: Draft) -> None:
+def _skip_duplicates(genome: ParsedGenome) -> None:
     """Merged annotations give one CDS twice, under two IDs or none."""
     seen = set()
-    for gene in draft.genes:
+    for gene in genome.genes:
         if gene.parts and not gene.skip_reason:
             key = (gene.protein, *gene.parts)
             if key in seen and not gene.locus:
@@ -79,9 +82,10 @@ def _skip_duplicates(draft: Draft) -> None:
             seen.add(key)
 
 
-def _isoform_groups(draft: Draft) -> Iterator[list[Gene]]:
+def _isoform_groups(genome: ParsedGenome) -> Iterator[list[Gene]]:
+    """Genes that share a locus, a contig and a strand, and overlap unless the locus is certain."""
     by_locus: dict[tuple[str, ...], list[Gene]] = defaultdict(list)
-    for gene in draft.genes:
+    for gene in genome.genes:
         if gene.locus and not gene.skip_reason:
             place = (gene.parts[0].contig, gene.parts[0].strand) if gene.parts else ()
             by_locus[gene.locus, *place].append(gene)
@@ -90,14 +94,14 @@ def _isoform_groups(draft: Draft) -> Iterator[list[Gene]]:
             yield genes
             continue
         overlapping: list[Gene] = []
-        reach = 0
+        group_end = 0
         placed = sorted(
-            ((span(gene, draft.contigs), gene) for gene in genes), key=lambda pair: pair[0]
+            ((span(gene, genome.contigs), gene) for gene in genes), key=lambda pair: pair[0]
         )
         for extent, gene in placed:
-            if overlapping and extent.start + _OVERLAP_OF_NEIGHBOURS > reach:
+            if overlapping and extent.start + _MAX_OVERLAP_OF_NEIGHBOURS > group_end:
                 yield overlapping
                 overlapping = []
             overlapping.append(gene)
-            reach = max(reach, extent.end)
+            group_end = max(group_end, extent.end)
         yield overlapping

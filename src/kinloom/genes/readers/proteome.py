@@ -1,18 +1,18 @@
-"""Genes from protein FASTA, with what the usual header styles say about them."""
+"""Genes from protein FASTA, with the names, products and isoforms that its headers reveal."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 
 from kinloom.compressed import Source
-from kinloom.genes.fasta import read_fasta
-from kinloom.genes.model import Draft, Gene, some_of
-from kinloom.genes.qualifiers import tidy
+from kinloom.genes.model import Gene, ParsedGenome, first_few
+from kinloom.genes.readers.fasta import read_fasta
+from kinloom.genes.readers.qualifiers import clean_text
 
 # A database's own gene IDs: NCBI, Ensembl, FlyBase and WormBase.
 _GENE_ID = re.compile(r"GeneID[=:](\d+)|gene:(\S+) transcript:|parent=(FBgn\d+)|gene=(WBGene\d+)")
 # These may hold a gene's ID, but also a symbol or a contig, so the sequences must agree.
-_CLAIMED_LOCUS = [
+_POSSIBLE_LOCUS = [
     re.compile(pattern)
     for pattern in (
         r"\blocus_tag=([^\s\];,]+)",
@@ -27,7 +27,8 @@ _LOCUS_IN_ID = re.compile(
     r"|(AT[1-5CM]G\d{5})\.\d+"  # TAIR
     r"|(?:sp|tr)\|(\w+)(?:-\d+)?\|\S*"  # UniProt
 )
-# Copies of a gene share a symbol or a contig as well as their sequence.
+# Gene symbols and contig names. Separate copies of a gene share these and their sequence too, so
+# they would be mistaken for isoforms.
 _NOT_A_LOCUS = re.compile(
     r"(?!gene-)\D*"  # a word
     r"|[a-z]{3}(?:[A-Z][\d_]*|[A-Z]?\d{1,2}(?:_\d+)?|\(.*)|bla[A-Z].*|(?:dfr|aad|qnr|mcr|cat).{1,5}"
@@ -40,65 +41,67 @@ _PSEUDOGENE = re.compile(
     re.I,
 )
 _TRANSLATED_CDS = re.compile(r"lcl\|.+_prot_.+")  # NCBI's IDs, which change with each release
-_CDS_LABELS = [re.compile(rf"\[{key}=([^\s\]]+)\]") for key in ("locus_tag", "protein_id")]
+_CDS_ID_TAGS = [re.compile(rf"\[{key}=([^\s\]]+)\]") for key in ("locus_tag", "protein_id")]
 _REFSEQ_ID = re.compile(r"[NX]P_\d+\.\d+")
 _REFSEQ_ISOFORM = re.compile(r",? isoform (\w+)")
-# Residues in a row that isoforms share, where only their name or also a claimed locus links them.
-_SHARED_BY_NAMESAKES = 30
-_SHARED_IN_A_LOCUS = 12
+# Where the headers only suggest that proteins are isoforms, they must share this many residues in
+# a row.
+_MIN_SHARED_IF_SAME_PRODUCT = 30
+_MIN_SHARED_IF_SAME_LOCUS = 12
 
 _SYMBOL = re.compile(r"(?:\bgene_symbol:|\bGN=|\[gene=)([^\s\]]+)")
 _PRODUCT = re.compile(r"\[protein=([^\[\]]*(?:\[[^\[\]]*\][^\[\]]*)*)\]|\bdescription:(.*)")
 _ONLY_COORDINATES = re.compile(r"# \d+ # \d+ #|pep[ :]")  # Prodigal, Ensembl
 
 
-def read_proteome(path: Source) -> Draft:
+def read_proteome(path: Source) -> ParsedGenome:
     fasta = read_fasta(path, "protein")
-    draft = Draft()
-    claimed: dict[str, list[Gene]] = defaultdict(list)
+    genome = ParsedGenome()
+    by_possible_locus: dict[str, list[Gene]] = defaultdict(list)
     interrupted = []
     for gene_id, description, sequence, stops in zip(
         fasta.ids, fasta.descriptions, fasta.sequences, fasta.inner_stops, strict=True
     ):
         symbol = _SYMBOL.search(description)
         gene = Gene(
-            _labels(gene_id, description),
+            _ids(gene_id, description),
             name=symbol[1] if symbol else None,
             product=_product(description),
             protein=sequence.decode(),
             locus=_locus(gene_id, description),
             locus_is_certain=True,
-            skip_reason=_why_no_gene(description, sequence, stops),
+            skip_reason=_skip_reason(description, sequence, stops),
         )
-        draft.genes.append(gene)
+        genome.genes.append(gene)
         if stops and gene.skip_reason != "pseudogene":
-            interrupted.append(gene.labels[0])
-        if not (gene.locus or gene.skip_reason) and (locus := _claimed_locus(description)):
-            claimed[locus].append(gene)
-    for locus, genes in claimed.items():
-        if len(genes) > 1 and 2 * len(alike := _like_the_longest(genes, _SHARED_IN_A_LOCUS)) > len(
-            genes
-        ):
-            for gene in alike:
+            interrupted.append(gene.ids[0])
+        if not (gene.locus or gene.skip_reason) and (locus := _possible_locus(description)):
+            by_possible_locus[locus].append(gene)
+    for locus, genes in by_possible_locus.items():
+        if len(genes) == 1:
+            continue
+        similar = _similar_to_longest(genes, _MIN_SHARED_IF_SAME_LOCUS)
+        if len(similar) > len(genes) / 2:
+            for gene in similar:
                 gene.locus = locus
-    _link_refseq_isoforms(draft.genes)
+    _link_refseq_isoforms(genome.genes)
     if interrupted:
-        draft.warnings.append(
-            f"{len(interrupted):,} proteins have stop codons inside ({some_of(interrupted)}). "
+        genome.warnings.append(
+            f"{len(interrupted):,} proteins have stop codons inside ({first_few(interrupted)}). "
             "A single stop became X; proteins with more were skipped."
         )
-    draft.genes += [Gene([record.id], skip_reason=record.reason) for record in fasta.skipped]
-    return draft
+    genome.genes += [Gene([record.id], skip_reason=record.reason) for record in fasta.skipped]
+    return genome
 
 
-def _labels(gene_id: str, description: str) -> list[str]:
+def _ids(gene_id: str, description: str) -> list[str]:
     if not _TRANSLATED_CDS.fullmatch(gene_id):
         return [gene_id]
-    found = [label[1] for pattern in _CDS_LABELS if (label := pattern.search(description))]
-    return [*(label for label in found if label.isprintable()), gene_id]
+    tags = [found[1] for pattern in _CDS_ID_TAGS if (found := pattern.search(description))]
+    return [*filter(str.isprintable, tags), gene_id]
 
 
-def _why_no_gene(description: str, sequence: bytes, stops: int) -> str | None:
+def _skip_reason(description: str, sequence: bytes, stops: int) -> str | None:
     if "pseudo" in description.lower() and _PSEUDOGENE.search(description):
         return "pseudogene"
     if stops > 1:
@@ -112,10 +115,10 @@ def _locus(gene_id: str, description: str) -> str | None:
     return found[found.lastindex or 0] if found else None
 
 
-def _claimed_locus(description: str) -> str | None:
+def _possible_locus(description: str) -> str | None:
     if "=" not in description and ":" not in description:
         return None
-    for pattern in _CLAIMED_LOCUS:
+    for pattern in _POSSIBLE_LOCUS:
         if (found := pattern.search(description)) and not _NOT_A_LOCUS.fullmatch(found[1]):
             return found[1]
     return None
@@ -123,40 +126,45 @@ def _claimed_locus(description: str) -> str | None:
 
 def _product(description: str) -> str | None:
     if found := _PRODUCT.search(description):
-        return tidy((found[1] or found[2] or "").partition(" [Source:")[0])
-    return None if _ONLY_COORDINATES.match(description) else tidy(description.partition(" OS=")[0])
+        return clean_text((found[1] or found[2] or "").partition(" [Source:")[0])
+    return (
+        None
+        if _ONLY_COORDINATES.match(description)
+        else clean_text(description.partition(" OS=")[0])
+    )
 
 
 def _link_refseq_isoforms(genes: list[Gene]) -> None:
     """RefSeq's headers name no gene: its isoforms are "NAME isoform X1", "NAME isoform X2".
 
     Paralogues can be named like that too, so isoforms must also share a stretch of sequence,
-    and a name under which one label stands for two proteins is left alone.
+    and a product is left alone if one isoform name stands for two of its proteins.
     """
-    namesakes: dict[str, list[tuple[str, Gene]]] = defaultdict(list)
+    by_product: dict[str, list[tuple[str, Gene]]] = defaultdict(list)
     for gene in genes:
         if (
             gene.product
             and not gene.locus
-            and _REFSEQ_ID.fullmatch(gene.labels[0])
+            and _REFSEQ_ID.fullmatch(gene.ids[0])
             and (found := _REFSEQ_ISOFORM.search(gene.product))
         ):
-            namesakes[gene.product[: found.start()]].append((found[1], gene))
-    for group in namesakes.values():
-        if len({(label, gene.protein) for label, gene in group}) > len(
-            {label for label, _ in group}
-        ):
+            by_product[gene.product[: found.start()]].append((found[1], gene))
+    for group in by_product.values():
+        isoforms = {isoform for isoform, _ in group}
+        if len({(isoform, gene.protein) for isoform, gene in group}) > len(isoforms):
             continue
         genes = [gene for _, gene in group]
         longest = max(genes, key=lambda gene: len(gene.protein))
-        for gene in _like_the_longest(genes, _SHARED_BY_NAMESAKES):
-            gene.locus = longest.labels[0]
+        for gene in _similar_to_longest(genes, _MIN_SHARED_IF_SAME_PRODUCT):
+            gene.locus = longest.ids[0]
 
 
-def _like_the_longest(genes: list[Gene], shared: int) -> list[Gene]:
-    def stretches(protein: str) -> Iterator[str]:
-        return (protein[at : at + shared] for at in range(len(protein) - shared + 1))
+def _similar_to_longest(genes: list[Gene], k: int) -> list[Gene]:
+    """The genes that share a k-mer with the longest one."""
+
+    def kmers(protein: str) -> Iterator[str]:
+        return (protein[at : at + k] for at in range(len(protein) - k + 1))
 
     longest = max((gene.protein for gene in genes), key=lambda protein: (len(protein), protein))
-    known = set(stretches(longest))
-    return [gene for gene in genes if not known.isdisjoint(stretches(gene.protein))]
+    known = set(kmers(longest))
+    return [gene for gene in genes if not known.isdisjoint(kmers(gene.protein))]

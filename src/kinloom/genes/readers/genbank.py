@@ -1,7 +1,7 @@
-"""GenBank flat files, and EMBL files in their guise.
+"""GenBank and EMBL flat files. EMBL lines are rewritten as GenBank lines while they are read.
 
-Biopython reads the feature table. The records are framed here, because it refuses the LOCUS
-lines that common annotators write and only warns of a record that is cut short.
+Biopython parses each feature. The file is split into records here, because Biopython refuses the
+LOCUS lines that common annotators write, and only warns of a record that is cut short.
 """
 
 import re
@@ -14,16 +14,26 @@ from Bio.GenBank.Scanner import GenBankScanner
 from Bio.SeqFeature import AfterPosition, BeforePosition, Location
 
 from kinloom.genes import limits
-from kinloom.genes.contig_names import Annotated, match_contigs
-from kinloom.genes.embl import as_genbank
-from kinloom.genes.fasta import NUCLEOTIDES, Fasta, as_dna, check_id, clean_letters
-from kinloom.genes.model import Contig, Draft, Gene, Part
-from kinloom.genes.qualifiers import Qualifiers, gene_from, is_pseudogene, seed_id, tidy
-from kinloom.genes.text import Text, excerpt
+from kinloom.genes.model import Contig, Gene, ParsedGenome, Part
+from kinloom.genes.readers.contig_names import AnnotatedContig, match_contigs
+from kinloom.genes.readers.fasta import NUCLEOTIDES, Fasta, as_dna, check_id, clean_letters
+from kinloom.genes.readers.qualifiers import (
+    Qualifiers,
+    clean_text,
+    is_pseudogene,
+    make_gene,
+    seed_id,
+)
+from kinloom.genes.readers.text import TextFile, excerpt
 
 _QUALIFIER_COLUMN = 21
-_NO_SEQUENCE = b"0123456789 \t-.~"  # positions and gaps
-_KINDS = {"cds": "CDS", "gene": "gene"}
+_NOT_SEQUENCE = b"0123456789 \t-.~"  # positions and gaps
+_SECTIONS_AFTER_FEATURES = ("ORIGIN", "CONTIG", "BASE", "WGS", "TSA", "TLS", "COMMENT")
+_FEATURE_KEYS = {"cds": "CDS", "gene": "gene"}
+
+_EMBL_LENGTH = re.compile(r"\b(\d{1,12}) +(BP|AA)\b", re.I)
+_EMBL_VERSION = re.compile(r"; *SV (\d+) *;")
+_EMBL_PLACEHOLDER_NAMES = ("XXX", "unknown", "")  # of records that have no accession yet
 
 
 @dataclass
@@ -42,80 +52,81 @@ class _Record:
     bases: bytearray = field(default_factory=bytearray)
 
 
-def read_genbank(text: Text, assembly: Fasta | None, *, is_embl: bool = False) -> Draft:
+def read_genbank(text: TextFile, assembly: Fasta | None, *, is_embl: bool = False) -> ParsedGenome:
     """`assembly` supplies the sequences that the records leave out."""
     sequences = dict(zip(assembly.ids, assembly.sequences, strict=True)) if assembly else {}
     names, contigs, genes_by_record = [], [], []
     total_genes = total_bases = 0
     with warnings.catch_warnings():
-        # What it warns of is either harmless or checked again here.
+        # What Biopython warns of is either harmless or checked again here.
         warnings.simplefilter("ignore", BiopythonParserWarning)
-        for record in _records(text, as_genbank(text) if is_embl else text.lines()):
+        for record in _records(text, _embl_as_genbank(text) if is_embl else text.lines()):
             name, contig = _contig(text, record, sequences)
             names.append(name)
             contigs.append(contig)
             genes_by_record.append(_genes(text, record, contig))
             total_genes += len(genes_by_record[-1])
             total_bases += len(record.bases)
-            if max(total_genes, len(names)) > limits.RECORDS or total_bases > limits.FILE_LETTERS:
-                raise text.too_large()
-    draft = Draft()
-    for name, genes in zip(draft.add_contigs(names, contigs), genes_by_record, strict=True):
+            text.check_size(max(total_genes, len(names)), total_bases)
+    genome = ParsedGenome()
+    for name, genes in zip(genome.add_contigs(names, contigs), genes_by_record, strict=True):
         for gene in genes:
             gene.parts = [part._replace(contig=part.contig or name) for part in gene.parts]
-            if any(part.contig not in draft.contigs for part in gene.parts):
-                gene.parts = [part for part in gene.parts if part.contig in draft.contigs]
-                _without_full_location(gene)
-        draft.genes += genes
+            if any(part.contig not in genome.contigs for part in gene.parts):
+                gene.parts = [part for part in gene.parts if part.contig in genome.contigs]
+                _mark_incomplete_location(gene)
+        genome.genes += genes
     if assembly:
-        _find_sequences(draft, assembly)
-    return draft
+        _find_sequences(genome, assembly)
+    return genome
 
 
-def _find_sequences(draft: Draft, assembly: Fasta) -> None:
+def _find_sequences(genome: ParsedGenome, assembly: Fasta) -> None:
     """Fill in the sequences that the assembly has under other names."""
-    lacking = {
-        name: Annotated(contig.length) for name, contig in draft.contigs.items() if not contig.bases
+    missing = {
+        name: AnnotatedContig(contig.length)
+        for name, contig in genome.contigs.items()
+        if not contig.bases
     }
-    if not lacking:
+    if not missing:
         return
-    for gene in draft.genes:
-        if len(gene.parts) == 1 and not gene.skip_reason and gene.parts[0].contig in lacking:
-            lacking[gene.parts[0].contig].coding.append((gene.parts[0], gene.phase))
-    given = Draft()
+    for gene in genome.genes:
+        if len(gene.parts) == 1 and not gene.skip_reason and gene.parts[0].contig in missing:
+            missing[gene.parts[0].contig].coding.append((gene.parts[0], gene.phase))
+    given = ParsedGenome()
     given.add_assembly(assembly)
-    for name, found in match_contigs(lacking, given.contigs).items():
-        if len(found) == 1 and given.contigs[found[0]].length == draft.contigs[name].length:
-            draft.contigs[name].bases = given.contigs[found[0]].bases
+    for name, found in match_contigs(missing, given.contigs).items():
+        if len(found) == 1 and given.contigs[found[0]].length == genome.contigs[name].length:
+            genome.contigs[name].bases = given.contigs[found[0]].bases
 
 
-def _without_full_location(gene: Gene) -> None:
-    """Only a supplied translation can save a gene that continues in a record of another file."""
+def _mark_incomplete_location(gene: Gene) -> None:
+    """A gene that continues in a record of another file is kept only if it has a translation."""
     gene.protein_differs = True
     if not (gene.protein and gene.parts):
         gene.skip_reason = gene.skip_reason or "continues in another file"
 
 
-def _records(text: Text, lines: Iterator[str]) -> Iterator[_Record]:
+def _records(text: TextFile, lines: Iterator[str]) -> Iterator[_Record]:
     for line in lines:
         if not line.startswith("LOCUS"):
-            raise text.fault(
+            raise text.error(
                 f"expected the LOCUS line of a record, but found {excerpt(line)}. Remove it."
             )
         if "aa" in line.split()[2:]:
-            raise text.fault(
+            raise text.error(
                 "this is a protein record, not a genome. Give proteins as FASTA, under `proteins`."
             )
         record = _Record(line, text.line_number)
         if not _read_record(text, lines, record):
-            raise text.fault(
+            raise text.error(
                 f"the record from line {record.line_number} does not end with '//', so it is "
                 "cut short. Copy or download the file again."
             )
         yield record
 
 
-def _read_record(text: Text, lines: Iterator[str], record: _Record) -> bool:
+def _read_record(text: TextFile, lines: Iterator[str], record: _Record) -> bool:
     """Fill in `record`, keeping only gene and CDS features; False if it has no proper end."""
     section = ""
     feature = None
@@ -127,21 +138,19 @@ def _read_record(text: Text, lines: Iterator[str], record: _Record) -> bool:
         if line.startswith("LOCUS"):
             break
         if section == "ORIGIN":
-            letters = line.encode().translate(None, _NO_SEQUENCE).upper()
+            letters = line.encode().translate(None, _NOT_SEQUENCE).upper()
             if letters.translate(None, NUCLEOTIDES):
                 letters = clean_letters(letters.decode()) or b""
                 if not letters or letters.translate(None, NUCLEOTIDES):
-                    raise text.fault(f"{excerpt(line)} is not a line of nucleotides. Mend it.")
+                    raise text.error(f"{excerpt(line)} is not a line of nucleotides. Mend it.")
             record.bases += letters
-            if len(record.bases) > limits.CONTIG_BASES:
-                raise text.fault(
-                    f"the record is over the limit of {limits.CONTIG_BASES:,} bases. Split it."
+            if len(record.bases) > limits.MAX_CONTIG_BASES:
+                raise text.error(
+                    f"the record is over the limit of {limits.MAX_CONTIG_BASES:,} bases. Split it."
                 )
         elif not line[0].isspace():
-            if section == "FEATURES" and not line.startswith(
-                ("ORIGIN", "CONTIG", "BASE", "WGS", "TSA", "TLS", "COMMENT")
-            ):
-                raise text.fault(
+            if section == "FEATURES" and not line.startswith(_SECTIONS_AFTER_FEATURES):
+                raise text.error(
                     f"{excerpt(line)} is in the feature table but not indented. Mend it."
                 )
             section, *words = line.split()
@@ -152,26 +161,25 @@ def _read_record(text: Text, lines: Iterator[str], record: _Record) -> bool:
             if not (line[: _QUALIFIER_COLUMN // 2].isspace() or line.lstrip().startswith("/")):
                 kind, _, location = line.strip().partition(" ")
                 if kind.isdigit():
-                    raise text.fault("the sequence starts without an ORIGIN line. Add one.")
+                    raise text.error("the sequence starts without an ORIGIN line. Add one.")
                 feature, feature_size = None, 0
-                if kind.lower() in _KINDS:
-                    feature = _Feature(_KINDS[kind.lower()], text.line_number, [location.strip()])
+                if key := _FEATURE_KEYS.get(kind.lower()):
+                    feature = _Feature(key, text.line_number, [location.strip()])
                     record.features.append(feature)
-                    if len(record.features) > limits.RECORDS:
-                        raise text.too_large()
+                    text.check_size(len(record.features))
             elif feature:
                 feature.lines.append(line.strip())
                 feature_size += len(line)
-                if feature_size > limits.LINE_CHARACTERS:
-                    raise text.fault(
-                        f"the feature is over the limit of {limits.LINE_CHARACTERS:,} characters. "
-                        "Shorten it.",
+                if feature_size > limits.MAX_LINE_CHARACTERS:
+                    raise text.error(
+                        f"the feature is over the limit of {limits.MAX_LINE_CHARACTERS:,} "
+                        "characters. Shorten it.",
                         feature.line_number,
                     )
     return False
 
 
-def _contig(text: Text, record: _Record, sequences: dict[str, bytes]) -> tuple[str, Contig]:
+def _contig(text: TextFile, record: _Record, sequences: dict[str, bytes]) -> tuple[str, Contig]:
     words = record.locus_line.split()[1:]
     unit = next((at for at, word in enumerate(words) if at and word == "bp"), None)
     name = words[0] if words else ""
@@ -186,23 +194,23 @@ def _contig(text: Text, record: _Record, sequences: dict[str, bytes]) -> tuple[s
     elif unit and re.fullmatch(r"[0-9]{1,12}", words[unit - 1]):
         length = int(words[unit - 1])
     if bases and length != len(bases):
-        raise text.fault(
+        raise text.error(
             f"the record's first line says {length:,} bases, but its sequence has {len(bases):,}. "
             "Copy or download the file again.",
             record.line_number,
         )
     name = record.version or name
     if not (name and length):
-        raise text.fault(
+        raise text.error(
             "the record's first line lacks a name or a length. Add it.", record.line_number
         )
     check_id(text, record.line_number, name)
     return name, Contig(length, bases or None, "circular" in words[1:])
 
 
-def _genes(text: Text, record: _Record, contig: Contig) -> list[Gene]:
+def _genes(text: TextFile, record: _Record, contig: Contig) -> list[Gene]:
     scanner = GenBankScanner()
-    parsed = [(feature, *_parse(text, scanner, feature)) for feature in record.features]
+    parsed = [(feature, *_parse_feature(text, scanner, feature)) for feature in record.features]
     pseudogene_tags = {
         qualifiers.get("locus_tag")
         for feature, _, qualifiers in parsed
@@ -212,23 +220,25 @@ def _genes(text: Text, record: _Record, contig: Contig) -> list[Gene]:
     for feature, location, qualifiers in parsed:
         if feature.kind != "CDS":
             continue
-        labels = [seed_id(qualifiers), qualifiers.get("gene")]
-        gene = gene_from(text, feature.line_number, qualifiers, labels)
+        ids = [seed_id(qualifiers), qualifiers.get("gene")]
+        gene = make_gene(text, feature.line_number, qualifiers, ids)
         if gene.locus and not gene.protein and gene.locus in pseudogene_tags:
             gene.skip_reason = "pseudogene"
         gene.locus = gene.locus or gene.name
         codon_start = qualifiers.get("codon_start", "1")
         if codon_start not in ("1", "2", "3"):
-            raise text.fault(
+            raise text.error(
                 f"codon_start is {excerpt(codon_start)}. Make it 1, 2 or 3.", feature.line_number
             )
         gene.phase, gene.phase_is_given = int(codon_start) - 1, "codon_start" in qualifiers
-        _locate(text, gene, location, contig)
+        _set_location(text, gene, location, contig)
         genes.append(gene)
     return genes
 
 
-def _parse(text: Text, scanner: GenBankScanner, feature: _Feature) -> tuple[str, Qualifiers]:
+def _parse_feature(
+    text: TextFile, scanner: GenBankScanner, feature: _Feature
+) -> tuple[str, Qualifiers]:
     try:
         _, location, pairs = scanner.parse_feature(feature.kind, feature.lines)
         if any(quoted and quoted.count('"') % 2 and "\n/" in quoted for _, quoted in pairs):
@@ -236,13 +246,14 @@ def _parse(text: Text, scanner: GenBankScanner, feature: _Feature) -> tuple[str,
     except (ValueError, AssertionError, IndexError) as error:
         if feature.kind != "CDS":
             return "", {}
-        raise text.fault(
+        raise text.error(
             "this CDS feature cannot be read. Check its location and its quotes.",
             feature.line_number,
         ) from error
     qualifiers: dict[str, str] = {}
     for key, quoted in pairs:
-        value = tidy((quoted or "").removeprefix('"').removesuffix('"').replace('""', '"')) or ""
+        unquoted = (quoted or "").removeprefix('"').removesuffix('"').replace('""', '"')
+        value = clean_text(unquoted) or ""
         if key == "transl_except":
             qualifiers[key] = qualifiers.get(key, "") + value
         elif key == "db_xref":
@@ -252,7 +263,7 @@ def _parse(text: Text, scanner: GenBankScanner, feature: _Feature) -> tuple[str,
     return "".join(location.split()), qualifiers
 
 
-def _locate(text: Text, gene: Gene, location: str, contig: Contig) -> None:
+def _set_location(text: TextFile, gene: Gene, location: str, contig: Contig) -> None:
     try:
         parts = Location.fromstring(location, contig.length, contig.circular).parts
         gene.parts = [
@@ -265,7 +276,7 @@ def _locate(text: Text, gene: Gene, location: str, contig: Contig) -> None:
             for part in parts
         ]
     except (ValueError, AssertionError, TypeError, AttributeError, IndexError) as error:
-        raise text.fault(
+        raise text.error(
             f"the location {excerpt(location)} cannot be read. Mend or remove this CDS.",
             gene.line_number,
         ) from error
@@ -273,3 +284,49 @@ def _locate(text: Text, gene: Gene, location: str, contig: Contig) -> None:
     open_ended = (BeforePosition, AfterPosition)
     gene.partial_start = isinstance(first.end if first.strand == -1 else first.start, open_ended)
     gene.partial_end = isinstance(last.start if last.strand == -1 else last.end, open_ended)
+
+
+def _embl_as_genbank(text: TextFile) -> Iterator[str]:
+    """The lines that matter, one at a time, so that errors keep the EMBL file's line numbers."""
+    section, name = "", ""
+    for line in text.lines():
+        code, rest = line[:2], line[2:].strip()
+        if code == "ID":
+            section, name = "ID", re.split(r"[;\s]", rest)[0]
+            size = _EMBL_LENGTH.search(rest)
+            length = f"{size[1]} {size[2].lower()}" if size else ""
+            yield f"LOCUS {name} {length} {'circular' * ('circular' in rest.lower())}"
+            if name not in _EMBL_PLACEHOLDER_NAMES and (version := _EMBL_VERSION.search(rest)):
+                yield f"VERSION {name.removesuffix('.' + version[1])}.{version[1]}"
+        elif not section:
+            raise text.error(
+                f"expected the ID line of a record, but found {excerpt(line)}. Remove it."
+            )
+        elif code == "//":
+            section = ""
+            yield code
+        elif section == "SQ":
+            if code != "XX":
+                yield line
+        elif code == "SQ":
+            section = code
+            yield "ORIGIN"
+        elif code == "FT":
+            if section != code:
+                section = code
+                yield "FEATURES"
+            if rest:
+                yield "  " + line[2:]
+        elif code == "SV" and section == "ID":
+            yield f"VERSION {rest}"
+        elif (
+            code == "AC"
+            and section == "ID"
+            and name in _EMBL_PLACEHOLDER_NAMES
+            and rest.startswith("*")
+        ):
+            yield f"VERSION {rest.lstrip('* ').removeprefix('_')}"  # the submitter's name for it
+        elif section == "FT" and not (code.isalpha() and code.isupper() and line[2:3] in " "):
+            raise text.error(
+                f"{excerpt(line)} follows the features without FT or an SQ line. Mend it."
+            )

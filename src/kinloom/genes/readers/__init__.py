@@ -1,0 +1,1 @@
+"""Readers of FASTA, GenBank, EMBL, GFF3, GTF and NCBI Datasets zips."""
