@@ -16,7 +16,7 @@ from pathlib import Path
 
 import pyopal
 
-from kinloom.genes.fasta import read_fasta
+from kinloom.genes.readers.fasta import read_fasta
 from kinloom.search.builtin.engine import BuiltinEngine
 from kinloom.search.engine import Cutoff
 from kinloom.search.sequences import Sequences

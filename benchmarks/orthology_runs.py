@@ -4,7 +4,7 @@ import json
 import sys
 from pathlib import Path
 
-from kinloom.genes.fasta import read_fasta
+from kinloom.genes.readers.fasta import read_fasta
 
 from harness import Timing, timed
 

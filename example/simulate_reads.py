@@ -7,7 +7,7 @@ import numpy as np
 from xopen import xopen
 
 from kinloom.files import atomic
-from kinloom.genes.fasta import read_fasta
+from kinloom.genes.readers.fasta import read_fasta
 
 BASES = np.frombuffer(b"ACGT", np.uint8)
 DEPTH = 40

@@ -15,7 +15,7 @@ from genes import samples
 
 from kinloom.assembly.settings import ASSEMBLER_VERSION
 from kinloom.errors import DataError
-from kinloom.genes.fasta import read_fasta
+from kinloom.genes.readers.fasta import read_fasta
 from kinloom.genes.settings import READER_VERSION
 from kinloom.orthology.settings import ORTHOLOGY_VERSION
 from kinloom.parallel.world import start

@@ -8,7 +8,7 @@ from contextlib import chdir, suppress
 from pathlib import Path
 
 from kinloom.errors import StoreError
-from kinloom.genes.fasta import read_fasta
+from kinloom.genes.readers.fasta import read_fasta
 from kinloom.homology.hits import read_pair
 from kinloom.project import DEFAULT_CONFIG
 from kinloom.project.project import Project

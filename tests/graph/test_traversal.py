@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from scipy.sparse import coo_array, csgraph
 
-from kinloom.genes.fasta import read_fasta
+from kinloom.genes.readers.fasta import read_fasta
 from kinloom.graph.boundary import decode, encode
 from kinloom.graph.rmat import draw_edges
 

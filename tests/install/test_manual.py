@@ -10,7 +10,7 @@ from typer.main import get_command
 import kinloom
 from kinloom.cli.main import app
 from kinloom.project import schema
-from kinloom.project.problems import Problems
+from kinloom.project.schema import Problems
 
 from support.in_process import ask
 from support.manual import PAGES, anchors, blocks, kinloom_commands, links

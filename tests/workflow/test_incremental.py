@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from kinloom.genes.fasta import read_fasta
+from kinloom.genes.readers.fasta import read_fasta
 
 from support.programs import REPOSITORY, run
 from support.projects import Checkout, Matcher, all_pairs, committed_pairs

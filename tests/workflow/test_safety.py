@@ -9,7 +9,7 @@ import pytest
 
 from kinloom.assembly.settings import AssemblySettings
 from kinloom.errors import SupersededError, UsageError
-from kinloom.genes.fasta import read_fasta
+from kinloom.genes.readers.fasta import read_fasta
 from kinloom.genes.settings import GeneSettings
 from kinloom.pipeline.fence import Fence, number_this_run
 from kinloom.pipeline.jobs import orthogroups as orthology

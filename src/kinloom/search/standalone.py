@@ -14,8 +14,8 @@ import numpy as np
 
 from kinloom.errors import DataError
 from kinloom.files import atomic
-from kinloom.genes.fasta import Fasta, read_fasta
-from kinloom.genes.text import excerpt
+from kinloom.genes.readers.fasta import Fasta, read_fasta
+from kinloom.genes.readers.text import excerpt
 from kinloom.parallel.cores import usable_cores
 from kinloom.parallel.farm import Balance
 from kinloom.parallel.record import Record

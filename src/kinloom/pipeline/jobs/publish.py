@@ -8,7 +8,7 @@ from typing import Any
 
 from kinloom.assembly import ASSEMBLY_FILES
 from kinloom.files import atomic
-from kinloom.genes.export import write_gff3, write_proteins
+from kinloom.genes.table import write_gff3, write_proteins
 from kinloom.pipeline.fence import Fence
 from kinloom.pipeline.jobs import Resources
 from kinloom.pipeline.results import (
