@@ -17,9 +17,8 @@ from pathlib import Path
 import pyopal
 
 from kinloom.genes.fasta import read_fasta
-from kinloom.search.builtin.engine import BuiltinEngine
-from kinloom.search.engine import Cutoff
-from kinloom.search.sequences import Sequences
+from kinloom.search.builtin import BuiltinEngine
+from kinloom.search.engine import Cutoff, Sequences
 
 from harness import header, row, timed
 

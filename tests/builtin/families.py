@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from kinloom.search.builtin import BuiltinEngine
 from kinloom.search.builtin.blosum import ALPHABET, BACKGROUND, ODDS
-from kinloom.search.builtin.engine import BuiltinEngine
-from kinloom.search.engine import HIT_COLUMNS, Cutoff
-from kinloom.search.sequences import Sequences
+from kinloom.search.engine import Cutoff, Sequences
+from kinloom.search.hits import HIT_COLUMNS
 
 CUTOFF = Cutoff(1e-5, 100_000)
 LETTERS = np.frombuffer(ALPHABET[:20].encode(), np.uint8)

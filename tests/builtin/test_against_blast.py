@@ -9,8 +9,7 @@ from Bio import SeqIO
 from families import raw_scores, search
 
 from kinloom.search.builtin.statistics import bit_scores, evalue_per_residue
-from kinloom.search.engine import Cutoff
-from kinloom.search.sequences import Sequences
+from kinloom.search.engine import Cutoff, Sequences
 
 from support.programs import REPOSITORY, needs, run
 

@@ -11,7 +11,7 @@ from kinloom.search.builtin.alignment import GAP, Rectangle, align, tile_width, 
 from kinloom.search.builtin.blosum import ALPHABET, ODDS, SCORES
 from kinloom.search.builtin.proteins import lay_out, protein_at
 from kinloom.search.builtin.regions import MAX_REGIONS, align_pairs
-from kinloom.search.sequences import Sequences
+from kinloom.search.engine import Sequences
 
 BLOSUM62 = substitution_matrices.load("BLOSUM62")
 STAND_INS = bytes.maketrans(b"UJO", b"CLX")

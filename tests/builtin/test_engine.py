@@ -9,17 +9,16 @@ import pytest
 from families import CUTOFF, collection, evolve, prepare, protein, raw_scores, rows, search, spans
 
 from kinloom.errors import UsageError
-from kinloom.search.builtin import database
-from kinloom.search.builtin.engine import SENSITIVITIES, BuiltinEngine
-from kinloom.search.engine import HIT_COLUMNS, Cutoff
-from kinloom.search.sequences import Sequences
+from kinloom.search.builtin import SENSITIVITIES, BuiltinEngine, database
+from kinloom.search.engine import Cutoff, Sequences
+from kinloom.search.hits import HIT_COLUMNS
 
 from support.programs import run
 
 
 def test_asking_the_version_does_not_import_numba():
     program = (
-        "import sys; from kinloom.search.builtin.engine import BuiltinEngine;"
+        "import sys; from kinloom.search.builtin import BuiltinEngine;"
         "print(BuiltinEngine().version(), 'numba' in sys.modules)"
     )
     assert run(sys.executable, "-c", program).stdout.split()[-1] == "False"

@@ -10,7 +10,7 @@ from families import collection, protein
 from kinloom.search.builtin import filters, seeds
 from kinloom.search.builtin.database import PRESETS
 from kinloom.search.builtin.proteins import BLANK, GROUP_BACKGROUND, GROUP_SCORES, GROUPS, lay_out
-from kinloom.search.sequences import Sequences
+from kinloom.search.engine import Sequences
 
 SCORES = np.pad(GROUP_SCORES[:16].astype(int), (0, 1))  # BLANK indexes the last row and column
 

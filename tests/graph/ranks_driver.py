@@ -7,8 +7,8 @@ import json
 import sys
 from pathlib import Path
 
-from kinloom.graph import bfs, partition, spread_components
-from kinloom.graph.traverse import write_components, write_searches
+from kinloom.graph import bfs, distributed_components, partition
+from kinloom.graph.commands import write_components, write_searches
 from kinloom.parallel.world import start
 
 folder, world = Path(sys.argv[1]), start(int(sys.argv[2]))
@@ -17,13 +17,13 @@ bfs.THREADED_EDGES, partition.HUB_SHARE = 8, 0.3
 collectives = 0
 
 
-def counted_add_up(*arguments, add_up=spread_components.add_up):
+def counted_add_up(*arguments, add_up=distributed_components.add_up):
     global collectives
     collectives += 1
     return add_up(*arguments)
 
 
-spread_components.add_up = counted_add_up
+distributed_components.add_up = counted_add_up
 
 
 def output(name):

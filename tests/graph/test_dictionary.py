@@ -3,8 +3,7 @@ import random
 import pyarrow as pa
 import pytest
 
-from kinloom.graph.dictionary import Dictionary
-from kinloom.graph.texts import name_order
+from kinloom.graph.names import Dictionary, name_order
 
 
 @pytest.mark.parametrize("longest", [3, 8, 9, 30])

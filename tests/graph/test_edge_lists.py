@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from kinloom.errors import DataError
-from kinloom.graph.traverse import write_components
+from kinloom.graph.commands import write_components
 from kinloom.parallel.world import start
 
 from support.programs import kinloom

@@ -10,7 +10,7 @@ import pytest
 from scipy.sparse import coo_array, csgraph
 
 from kinloom.genes.fasta import read_fasta
-from kinloom.graph.boundary import decode, encode
+from kinloom.graph.distributed import decode, encode
 from kinloom.graph.rmat import draw_edges
 
 from support.programs import REPOSITORY, run

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from kinloom.search.blocks import plan_blocks
-from kinloom.search.sequences import Sequences
+from kinloom.search.engine import Sequences
 
 
 def sequences_of(lengths):

@@ -7,8 +7,7 @@ import pytest
 import yaml
 
 from kinloom.errors import ToolError, UsageError
-from kinloom.search.engine import Cutoff
-from kinloom.search.sequences import Sequences
+from kinloom.search.engine import Cutoff, Sequences
 from kinloom.search.settings import SearchSettings
 
 from support.manual import blocks

@@ -3,10 +3,8 @@ import pytest
 
 from kinloom.errors import ToolError
 from kinloom.search import tabular
-from kinloom.search.engine import HIT_COLUMNS
-from kinloom.search.hits import Copies, take
-from kinloom.search.tabular import TabularFormat, format_bitscore, format_evalue
-from kinloom.search.tools import parse_tabular
+from kinloom.search.hits import HIT_COLUMNS, Copies, take
+from kinloom.search.tabular import TabularFormat, format_bitscore, format_evalue, parse_tabular
 
 IDS = ["a", "sp|P1|é", '"quoted"', "=1+1", "x" * 300]
 

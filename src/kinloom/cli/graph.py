@@ -111,7 +111,7 @@ def components(
     world = start(threads, ranks)
     with _opened(output) if world.is_root else nullcontext() as file:
         if edges:
-            from kinloom.graph.traverse import write_components
+            from kinloom.graph.commands import write_components
 
             write_components(world, edges, file, header)
             return
@@ -144,7 +144,7 @@ def bfs(
     ranks: Ranks = None,
 ) -> None:
     """Print the depth and parent of each vertex that a source reaches."""
-    from kinloom.graph.traverse import write_searches
+    from kinloom.graph.commands import write_searches
     from kinloom.parallel.world import start
 
     check_outputs([output, stats], [edges])

@@ -1,39 +1,167 @@
-"""Level-synchronous breadth-first search over the parts of one replica."""
+"""Level-synchronous breadth-first search over the parts of one replica of the graph.
+
+Each level is found top-down or bottom-up, after Beamer, Asanovic and Patterson's
+direction-optimising search. Either way, a vertex's parent is its lowest neighbour in the frontier.
+Bitmaps are int64 words, with vertex v at bit v % 64.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from kinloom.graph import steps
-from kinloom.graph.adjacency import LOW_HALF, build_adjacency
-from kinloom.graph.boundary import Boundary
-from kinloom.graph.names import inverse
-from kinloom.graph.partition import Cut
+from kinloom.graph.distributed import Part, as_bitmap
+from kinloom.graph.partition import LOW_HALF
+from kinloom.kernels.jit import inline, kernel
 from kinloom.kernels.radix import bucket_order
+from kinloom.kernels.vectors import Pointer, address, atomic_min, lowest_bit, prefetch
 from kinloom.parallel.exchange import add_up
-from kinloom.parallel.world import World
 
 # Bottom-up pays once the frontier has this share of the edges that are still open.
 BOTTOM_UP_SHARE = 1 / 40
 # Levels of fewer edges are not worth waking threads for.
 THREADED_EDGES = 1 << 15
+NO_PARENT = np.iinfo(np.int32).max
+WORDS_PER_CHUNK = 32
+PREFETCH_DISTANCE = 16
 
 
-class Part:
-    """One rank's share of the graph, with its vertices in label order: hubs come first."""
+@inline
+def _bit(bitmap: Pointer, vertex: int) -> int:
+    return bitmap[vertex >> 6] >> (vertex & 63) & 1
 
-    def __init__(self, replica: World, cut: Cut, ends: np.ndarray, labels: np.ndarray) -> None:
-        order = np.argsort(labels)
-        self.replica, self.cut, self.labels = replica, cut, labels[order]
-        self.adjacency = build_adjacency(replica, ends, inverse(order))
-        self.owners = cut.owners(self.labels)
-        self.is_own = self.owners == replica.rank
-        self.hubs = int(cut.is_hub(self.labels).sum())
-        self.boundary = Boundary(replica, self.labels, self.owners)
-        # A hub's ghost can be reached here, as some of its edges live nowhere else.
-        reachable = np.flatnonzero(self.is_own | cut.is_hub(self.labels)).astype(np.int32)
-        self.reachable = steps.as_bitmap(reachable, len(labels) // 64 + 1)
-        self.reachable_edges = int(np.diff(self.adjacency.offsets)[reachable].sum())
+
+@kernel
+def push(
+    offsets: np.ndarray,
+    neighbours: np.ndarray,
+    frontier: np.ndarray,
+    unvisited: np.ndarray,
+    parents: np.ndarray,
+    found: np.ndarray,
+    thread: int,
+    threads: int,
+) -> int:
+    """Visit this thread's slice of every frontier vertex's list; return how many were `found`."""
+    lists, open_bits, parent_of = address(neighbours, 0), address(unvisited, 0), address(parents, 0)
+    count = 0
+    for vertex in frontier:
+        start, degree = offsets[vertex], offsets[vertex + 1] - offsets[vertex]
+        turn = (thread + vertex) % threads
+        for edge in range(start + degree * turn // threads, start + degree * (turn + 1) // threads):
+            other = lists[edge]
+            if (
+                _bit(open_bits, other)
+                and vertex < parent_of[other]
+                and atomic_min(parent_of, other, vertex) == NO_PARENT
+            ):
+                found[count] = other
+                count += 1
+    return count
+
+
+@kernel
+def close(
+    offsets: np.ndarray, level: np.ndarray, unvisited: np.ndarray, depths: np.ndarray, depth: int
+) -> tuple[int, int]:
+    """Mark a level as visited. Returns its edges, and those of its vertices that were open."""
+    edges = closed = 0
+    for vertex in level:
+        degree = offsets[vertex + 1] - offsets[vertex]
+        edges += degree
+        closed += degree * _bit(address(unvisited, 0), vertex)
+        unvisited[vertex >> 6] &= ~(1 << (vertex & 63))
+        depths[vertex] = depth
+    return edges, closed
+
+
+@kernel
+def crawl(
+    offsets: np.ndarray,
+    neighbours: np.ndarray,
+    frontier: np.ndarray,
+    unvisited: np.ndarray,
+    parents: np.ndarray,
+    depths: np.ndarray,
+    depth: int,
+    most_edges: int,
+) -> tuple[np.ndarray, int, int, int]:
+    """Run top-down levels while they have at most `most_edges`, as the first one must.
+
+    Returns the last level, its depth and its edges, and the edges closed on the way.
+    """
+    levels = np.empty((2, most_edges), np.int32)
+    edges = closed = 0
+    while len(frontier) and edges <= most_edges:
+        depth += 1
+        found = levels[depth & 1]
+        frontier = found[: push(offsets, neighbours, frontier, unvisited, parents, found, 0, 1)]
+        edges, _ = close(offsets, frontier, unvisited, depths, depth)
+        closed += edges
+    return frontier, depth, edges, closed
+
+
+@kernel
+def pull(
+    offsets: np.ndarray,
+    neighbours: np.ndarray,
+    leading: np.ndarray,
+    frontier: np.ndarray,
+    unvisited: np.ndarray,
+    found: np.ndarray,
+    parents: np.ndarray,
+    depths: np.ndarray,
+    depth: int,
+    thread: int,
+    threads: int,
+) -> int:
+    """Find parents for this thread's chunks of open vertices; return the edges of those found."""
+    starts, lists, firsts = address(offsets, 0), address(neighbours, 0), address(leading, 0)
+    parent_of, depth_of = address(parents, 0), address(depths, 0)
+    frontier_bits, found_bits = address(frontier, 0), address(found, 0)
+    undecided = np.zeros(64 * WORDS_PER_CHUNK + PREFETCH_DISTANCE, np.int32)
+    edges = 0
+    for first in range(thread * WORDS_PER_CHUNK, len(unvisited), threads * WORDS_PER_CHUNK):
+        last = min(first + WORDS_PER_CHUNK, len(unvisited))
+        waiting = 0
+        # First the leading neighbours, without a branch that the processor would have to guess.
+        for word in range(first, last):
+            bits, hits = unvisited[word], 0
+            while bits:
+                bit = lowest_bit(bits)
+                bits &= bits - 1
+                vertex = 64 * word + bit
+                hit = _bit(frontier_bits, firsts[vertex])
+                degree = starts[vertex + 1] - starts[vertex]
+                hits |= hit << bit
+                parent_of[vertex] = firsts[vertex] | (NO_PARENT & (hit - 1))
+                depth_of[vertex] = depth | (hit - 1)
+                edges += degree & -hit
+                undecided[waiting] = vertex
+                waiting += (1 - hit) & (degree > 1)
+            found_bits[word] = hits
+        for place in range(waiting):
+            prefetch(lists, starts[undecided[place + PREFETCH_DISTANCE]] + 1)
+            vertex = undecided[place]
+            for edge in range(starts[vertex] + 1, starts[vertex + 1]):
+                if _bit(frontier_bits, lists[edge]):
+                    parent_of[vertex], depth_of[vertex] = lists[edge], depth
+                    found_bits[vertex >> 6] |= 1 << (vertex & 63)
+                    edges += starts[vertex + 1] - starts[vertex]
+                    break
+        for word in range(first, last):
+            unvisited[word] &= ~found_bits[word]
+    return edges
+
+
+@kernel
+def as_list(bitmap: np.ndarray, vertices: np.ndarray) -> int:
+    count = 0
+    for word, bits in enumerate(bitmap):
+        while bits:
+            vertices[count] = 64 * word + lowest_bit(bits)
+            bits &= bits - 1
+            count += 1
+    return count
 
 
 @dataclass(frozen=True)
@@ -45,12 +173,12 @@ class _Level:
         if self.vertices.dtype == np.int32:
             return self.vertices
         listed = np.empty(np.bitwise_count(self.vertices.view(np.uint64)).sum(), np.int32)
-        steps.as_list(self.vertices, listed)
+        as_list(self.vertices, listed)
         return listed
 
     def as_bitmap(self, words: int) -> np.ndarray:
         is_list = self.vertices.dtype == np.int32
-        return steps.as_bitmap(self.vertices, words) if is_list else self.vertices
+        return as_bitmap(self.vertices, words) if is_list else self.vertices
 
 
 class Search:
@@ -58,7 +186,7 @@ class Search:
         """Collective within the replica; the search is over on return."""
         self._part, self._graph = part, part.adjacency
         self._depths = np.full(len(part.labels), -1, np.int32)
-        self._parents = np.full(len(part.labels), steps.NO_PARENT, np.int32)
+        self._parents = np.full(len(part.labels), NO_PARENT, np.int32)
         self._far_parents = [np.empty((0, 2), np.int64)]  # hubs, and labels of parents elsewhere
         self._unvisited = part.reachable.copy()
         self._open_edges, self._depth = part.reachable_edges, 0
@@ -82,7 +210,7 @@ class Search:
 
     def _close(self, vertices: np.ndarray) -> _Level:
         vertices = vertices.astype(np.int32, copy=False)
-        edges, closed = steps.close(
+        edges, closed = close(
             self._graph.offsets, vertices, self._unvisited, self._depths, self._depth
         )
         self._open_edges -= closed
@@ -99,7 +227,7 @@ class Search:
 
     def _crawl(self, frontier: np.ndarray) -> _Level:
         state = self._unvisited, self._parents, self._depths, self._depth
-        frontier, self._depth, edges, closed = steps.crawl(
+        frontier, self._depth, edges, closed = crawl(
             self._graph.offsets, self._graph.neighbours, frontier, *state, THREADED_EDGES
         )
         self._open_edges -= closed
@@ -112,9 +240,7 @@ class Search:
         def visit(thread: int) -> np.ndarray:
             found = np.empty(min(level.edges, len(self._depths)), np.int32)
             state = self._unvisited, self._parents, found
-            return found[
-                : steps.push(graph.offsets, graph.neighbours, frontier, *state, thread, threads)
-            ]
+            return found[: push(graph.offsets, graph.neighbours, frontier, *state, thread, threads)]
 
         return self._close(np.concatenate(self._part.replica.map(visit, range(threads))))
 
@@ -125,7 +251,7 @@ class Search:
         state = self._unvisited, found, self._parents, self._depths
 
         def visit(thread: int) -> int:
-            return steps.pull(*lists, *state, self._depth, thread, threads)
+            return pull(*lists, *state, self._depth, thread, threads)
 
         edges = sum(self._part.replica.map(visit, range(threads)))
         self._open_edges -= edges

@@ -11,11 +11,8 @@ from typing import Literal
 
 import numpy as np
 
-from kinloom.graph.adjacency import LOW_HALF
-from kinloom.graph.dictionary import Dictionary
 from kinloom.graph.edge_list import EdgeList
-from kinloom.graph.names import inverse
-from kinloom.graph.texts import as_texts, joined
+from kinloom.graph.names import Dictionary, as_texts, inverse, joined
 from kinloom.kernels.hashing import GOLDEN
 from kinloom.kernels.jit import kernel
 from kinloom.kernels.radix import offsets_of
@@ -26,6 +23,7 @@ log = logging.getLogger(__name__)
 
 Scheme = Literal["block", "shuffle", "hybrid"]
 
+LOW_HALF = (1 << 32) - 1
 HUB_SHARE = 0.1
 # What a part needs at its peak, while it is built, for each edge of its share.
 PEAK_BYTES_PER_EDGE = 120

@@ -19,7 +19,7 @@ from llvmlite.binding import get_host_cpu_name
 from numba.core.codegen import get_host_cpu_features
 
 from kinloom.kernels.cache import KernelCache
-from kinloom.kernels.place import KERNELS
+from kinloom.kernels.cache_folder import KERNELS
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -29,7 +29,7 @@ CPU_NAME: str = get_host_cpu_name() if _NAME is None else _NAME
 CPU_FEATURES: str = get_host_cpu_features() if _FEATURES is None else _FEATURES
 
 # Their content has no bearing on machine code.
-_UNKEYED = ("kinloom.kernels.cache", "kinloom.kernels.place")
+_UNKEYED = ("kinloom.kernels.cache", "kinloom.kernels.cache_folder")
 _SOURCE_ROOT = Path(__file__).parents[2]
 _OWN_IMPORT = re.compile(r"^from (kinloom[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 

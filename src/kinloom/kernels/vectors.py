@@ -165,6 +165,18 @@ def prefetch(typing: Any, pointer: Any, index: Any) -> Any:
     return types.none(pointer, types.intp), emit
 
 
+@intrinsic
+def atomic_min(typing: Any, pointer: Any, index: Any, value: Any) -> Any:
+    """Lower the signed integer `pointer[index]` to `value`, and return what it was."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.atomic_rmw(
+            "min", builder.gep(values[0], [values[1]]), values[2], "monotonic"
+        )
+
+    return pointer.dtype(pointer, types.intp, pointer.dtype), emit
+
+
 def _register_of(pointer: Any) -> VectorType:
     return VectorType(pointer.dtype, 8 * VECTOR_BYTES // pointer.dtype.bitwidth)
 

@@ -8,19 +8,19 @@ import heapq
 import logging
 import threading
 import time
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import asdict, dataclass, field
 from queue import Empty, Queue
 from typing import Any, Generic, Literal, Protocol, TypeVar
 
 from kinloom.errors import ToolError
-from kinloom.parallel.record import Record, Worker
-from kinloom.parallel.thread_pool import Crew, Order, Reply
 from kinloom.parallel.world import LONGEST_NAP_SECONDS, MPI, World, node_name, wait
 from kinloom.progress import Advance, progress
 
 log = logging.getLogger(__name__)
+
 
 Balance = Literal["dynamic", "static"]
 
@@ -43,6 +43,96 @@ class Task(Protocol):
 
 AnyTask = TypeVar("AnyTask", bound=Task)
 Collect = Callable[[list[tuple[AnyTask, Any]]], None]
+
+
+@dataclass
+class Worker:
+    node: str
+    rank: int
+    blocks: int = 0
+    residues: int = 0
+    busy_seconds: float = 0.0
+    timeline: list[tuple[float, float]] = field(default_factory=list)  # each block's start and end
+
+
+@dataclass
+class Record:
+    balance: str
+    workers: list[Worker]
+    seconds: float = 0.0
+    retries: int = 0
+
+    def as_json(self) -> dict[str, Any]:
+        summary = asdict(self)
+        nodes: dict[str, Counter[str]] = defaultdict(Counter)
+        for worker in summary["workers"]:
+            worker["idle_seconds"] = self.seconds - worker["busy_seconds"]
+            totals = ("blocks", "residues", "busy_seconds", "idle_seconds")
+            nodes[worker["node"]].update({name: worker[name] for name in totals}, workers=1)
+        return {**summary, "nodes": nodes}
+
+    def log_nodes(self) -> None:
+        line = (
+            "{node}: {workers} workers, {blocks} blocks, {residues:,} residues, "
+            "{busy_seconds:.1f} s busy, {idle_seconds:.1f} s idle"
+        )
+        for node, totals in self.as_json()["nodes"].items():
+            log.info(line.format(node=node, **totals))
+
+
+@dataclass(frozen=True)
+class Order:
+    worker: int
+    task: int
+    payload: Any
+    shared: Any  # None while it is still the last one sent to this rank
+
+
+@dataclass(frozen=True)
+class Reply:
+    worker: int
+    task: int
+    seconds: float
+    result: Any
+    error: Exception | None
+
+
+class _Shared:
+    """Prepared by the first worker that needs it, and dropped with the last."""
+
+    def __init__(self, prepare: Callable[[Any], Any], raw: Any) -> None:
+        self._prepare, self._raw = prepare, raw
+        self._prepared: Any = None
+        self._lock = threading.Lock()
+
+    def get(self) -> Any:
+        with self._lock:
+            if self._prepared is None:
+                self._prepared = self._prepare(self._raw)
+            return self._prepared
+
+
+class Crew:
+    def __init__(self, prepare: Callable[[Any], Any], work: Callable[[Any, Any], Any]) -> None:
+        # Not SimpleQueue, whose get() can block for ever when a very short timeout runs out.
+        self.replies: Queue[Reply] = Queue()
+        self._prepare, self._work = prepare, work
+        self._shared = _Shared(prepare, None)
+
+    def start(self, order: Order) -> None:
+        if order.shared is not None:
+            self._shared = _Shared(self._prepare, order.shared)
+        threading.Thread(target=self._carry_out, args=(order, self._shared), daemon=True).start()
+
+    def _carry_out(self, order: Order, shared: _Shared) -> None:
+        started = time.monotonic()
+        result, failure = None, None
+        try:
+            result = self._work(shared.get(), order.payload)
+        except Exception as error:
+            failure = error
+        seconds = time.monotonic() - started
+        self.replies.put(Reply(order.worker, order.task, seconds, result, failure))
 
 
 def run_farm(

@@ -13,7 +13,7 @@ from typing import TypeVar
 import mpi4py
 
 from kinloom.errors import KinloomError, UsageError
-from kinloom.parallel.cores import usable_cores
+from kinloom.parallel import usable_cores
 
 mpi4py.rc.thread_level = "funneled"  # only the main thread calls MPI
 

@@ -1,8 +1,7 @@
 """NCBI BLAST+: blastp, or blastn for nucleotides."""
 
-from kinloom.search.engine import Cutoff, Database
-from kinloom.search.sequences import Sequences
-from kinloom.search.tools import TARGETS_FILE, ToolDatabase, find_program, run_tool
+from kinloom.search.command import TARGETS_FILE, ToolDatabase, find_program, run_tool
+from kinloom.search.engine import Cutoff, Database, Sequences
 
 REMEDY = "Install BLAST+: `apt install ncbi-blast+` or `conda install -c bioconda blast`."
 

@@ -10,9 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from kinloom.search.engine import Engine
+from kinloom.search.engine import Engine, Sequences
 from kinloom.search.hits import Numbers
-from kinloom.search.sequences import Sequences
 
 # A block grows as its shard shrinks, up to this many times the engine's usual residues.
 MAX_GROWTH = 8

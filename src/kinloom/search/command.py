@@ -1,21 +1,74 @@
-"""Any program that reads FASTA queries on stdin and writes BLAST tabular on stdout."""
+"""Running an external search program as a black box: FASTA in, BLAST tabular out.
+
+The engine `command` runs the user's own command line. `blast` and `diamond` build theirs.
+"""
 
 import os
 import re
 import shlex
+import shutil
+import signal
+import subprocess
+import tempfile
+import weakref
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from kinloom.errors import ToolError
+from kinloom.errors import MissingToolError, ToolError
 from kinloom.files import sha256_of
-from kinloom.search.engine import Cutoff, Database, Hits
-from kinloom.search.hits import pack
-from kinloom.search.sequences import Sequences
-from kinloom.search.tools import TARGETS_FILE, ToolDatabase, find_program
+from kinloom.search.engine import Cutoff, Database, Sequences
+from kinloom.search.hits import Hits, pack
+from kinloom.search.tabular import parse_tabular
 
+TARGETS_FILE = "targets.fa"
 PLACEHOLDER = re.compile(r"\{(targets|evalue|dbsize)\}")
+
+
+def find_program(program: str, remedy: str) -> str:
+    path = shutil.which(program)
+    if path is None:
+        raise MissingToolError(f"`{program}` was not found, or is not executable. {remedy}")
+    return str(Path(path).absolute())
+
+
+def run_tool(command: Sequence[str], stdin: bytes = b"", folder: Path | None = None) -> bytes:
+    # Some builds of BLAST report each call to NCBI unless told not to.
+    environment = {"BLAST_USAGE_REPORT": "false", **os.environ}
+    name = Path(command[0]).name
+    try:
+        ended = subprocess.run(
+            command, input=stdin, capture_output=True, cwd=folder, env=environment
+        )
+    except OSError as error:
+        raise ToolError(f"{name} could not be started: {error.strerror}") from error
+    if code := ended.returncode:
+        how = f"exit status {code}" if code > 0 else f"signal {-code}, {signal.strsignal(-code)}"
+        message = ended.stderr.decode(errors="replace").strip()[-2000:]
+        raise ToolError(f"{name} failed ({how}): {message or 'it gave no message'}")
+    return ended.stdout
+
+
+class ToolDatabase:
+    """Targets in a scratch folder, and the command that searches them with queries on stdin."""
+
+    def __init__(self, targets: Sequences) -> None:
+        self.folder = Path(tempfile.mkdtemp(prefix="kinloom-"))
+        weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
+        (self.folder / TARGETS_FILE).write_bytes(targets.as_fasta("t"))
+        self._targets = len(targets)
+        self.command: list[str] = []
+        # Inside the folder, names are short and have no spaces, which BLAST cannot take.
+        self.run_in: Path | None = self.folder
+
+    def run(self, queries: bytes) -> bytes:
+        return run_tool(self.command, queries, self.run_in)
+
+    def search(self, queries: Sequences) -> Hits:
+        output = self.run(queries.as_fasta("q"))
+        return parse_tabular(output, Path(self.command[0]).name, len(queries), self._targets)
 
 
 class CommandEngine:

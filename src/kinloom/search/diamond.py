@@ -3,9 +3,8 @@
 import tempfile
 from pathlib import Path
 
-from kinloom.search.engine import Cutoff, Database
-from kinloom.search.sequences import Sequences
-from kinloom.search.tools import TARGETS_FILE, ToolDatabase, find_program, run_tool
+from kinloom.search.command import TARGETS_FILE, ToolDatabase, find_program, run_tool
+from kinloom.search.engine import Cutoff, Database, Sequences
 
 REMEDY = "Install DIAMOND: `apt install diamond-aligner` or `conda install -c bioconda diamond`."
 MODES = {"default": "--very-sensitive", "high": "--ultra-sensitive"}

@@ -5,13 +5,11 @@ from typing import Any, cast
 
 import numpy as np
 
-from kinloom.parallel.farm import Balance, Collect, run_farm
-from kinloom.parallel.record import Record
+from kinloom.parallel.farm import Balance, Collect, Record, run_farm
 from kinloom.parallel.world import World
 from kinloom.search.blocks import Block
-from kinloom.search.engine import Cutoff, Database, Engine, Hits, SymmetricDatabase
-from kinloom.search.hits import Numbers, concatenate, renumber, take
-from kinloom.search.sequences import Sequences
+from kinloom.search.engine import Cutoff, Database, Engine, Sequences, SymmetricDatabase
+from kinloom.search.hits import Hits, Numbers, concatenate, renumber, take
 
 
 def search_blocks(

@@ -1,32 +1,48 @@
-"""What the farm needs of a search engine."""
+"""The protocol that every search engine follows, and the sequences that it is given."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kinloom.search.sequences import Sequences
+from kinloom.search.hits import Hits
 
-# The columns of BLAST's -outfmt 6. Engines name sequences by position; coordinates are 1-based
-# and inclusive; identity is a percentage.
-HIT_COLUMNS: Mapping[str, type[np.generic]] = {
-    "query": np.int32,
-    "target": np.int32,
-    "identity": np.float32,
-    "length": np.int32,
-    "mismatches": np.int32,
-    "gap_opens": np.int32,
-    "query_start": np.int32,
-    "query_end": np.int32,
-    "target_start": np.int32,
-    "target_end": np.int32,
-    "evalue": np.float64,
-    "bitscore": np.float32,
-}
 
-Hits = dict[str, np.ndarray]  # one array per column of HIT_COLUMNS, rows in any order
+@dataclass(frozen=True)
+class Sequences:
+    letters: NDArray[np.uint8]  # upper-case ASCII, with no separators
+    offsets: NDArray[np.int64]  # sequence i is letters[offsets[i]:offsets[i + 1]]
+
+    @classmethod
+    def of(cls, sequences: Sequence[bytes]) -> "Sequences":
+        offsets = np.cumsum([0, *map(len, sequences)], dtype=np.int64)
+        return cls(np.frombuffer(bytearray().join(sequences), np.uint8), offsets)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __iter__(self) -> Iterator[bytes]:
+        return iter(self._pick(np.arange(len(self))))
+
+    @property
+    def lengths(self) -> NDArray[np.int64]:
+        return np.diff(self.offsets)
+
+    def take(self, positions: NDArray[np.integer]) -> "Sequences":
+        return Sequences.of(self._pick(positions))
+
+    def as_fasta(self, prefix: str) -> bytes:
+        """Named by position, because tools rewrite or refuse many real IDs."""
+        return b"".join(b">%s%d\n%s\n" % (prefix.encode(), *entry) for entry in enumerate(self))
+
+    def _pick(self, positions: NDArray[np.integer]) -> list[bytes]:
+        bounds = zip(
+            self.offsets[positions].tolist(), self.offsets[positions + 1].tolist(), strict=True
+        )
+        letters = self.letters.data
+        return [letters[start:end].tobytes() for start, end in bounds]
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,28 @@
-"""Operations on tables of hits."""
+"""Tables of hits: their columns, and selecting, joining and sorting their rows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kinloom.search.engine import HIT_COLUMNS, Hits
+# The columns of BLAST's -outfmt 6. Engines name sequences by position; coordinates are 1-based
+# and inclusive; identity is a percentage.
+HIT_COLUMNS: Mapping[str, type[np.generic]] = {
+    "query": np.int32,
+    "target": np.int32,
+    "identity": np.float32,
+    "length": np.int32,
+    "mismatches": np.int32,
+    "gap_opens": np.int32,
+    "query_start": np.int32,
+    "query_end": np.int32,
+    "target_start": np.int32,
+    "target_end": np.int32,
+    "evalue": np.float64,
+    "bitscore": np.float32,
+}
 
+Hits = dict[str, np.ndarray]  # one array per column of HIT_COLUMNS, rows in any order
 Numbers = NDArray[np.integer]
 
 SMALLEST_EVALUE = 1e-180  # BLAST prints anything below as 0.0

@@ -55,7 +55,7 @@ class SearchSettings:
             raise UsageError(f"the engine `{self.engine}` searches proteins only; use `blast`")
         if self.engine == "diamond":
             return diamond.DiamondEngine(self.sensitivity)
-        from kinloom.search.builtin.engine import BuiltinEngine, max_evalue
+        from kinloom.search.builtin import BuiltinEngine, max_evalue
 
         if self.evalue > (limit := max_evalue(self.sensitivity, database_size)):
             helps = self.evalue <= max_evalue("high", database_size)

@@ -16,15 +16,13 @@ from kinloom.errors import DataError
 from kinloom.files import atomic
 from kinloom.genes.fasta import Fasta, read_fasta
 from kinloom.genes.text import excerpt
-from kinloom.parallel.cores import usable_cores
-from kinloom.parallel.farm import Balance
-from kinloom.parallel.record import Record
+from kinloom.parallel import usable_cores
+from kinloom.parallel.farm import Balance, Record
 from kinloom.parallel.world import World
 from kinloom.search.blocks import Block, plan_blocks
 from kinloom.search.driver import search_blocks
-from kinloom.search.engine import Cutoff, Hits
-from kinloom.search.hits import Copies, concatenate, take
-from kinloom.search.sequences import Sequences
+from kinloom.search.engine import Cutoff, Sequences
+from kinloom.search.hits import Copies, Hits, concatenate, take
 from kinloom.search.settings import SearchSettings
 from kinloom.search.tabular import TabularFormat
 

@@ -5,13 +5,14 @@ than formatting row by row.
 """
 
 import functools
+import io
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from kinloom.search.engine import HIT_COLUMNS, Hits
-from kinloom.search.hits import SMALLEST_EVALUE, in_report_order
+from kinloom.errors import ToolError
+from kinloom.search.hits import HIT_COLUMNS, SMALLEST_EVALUE, Hits, in_report_order, no_hits
 
 BYTES_PER_CHUNK = 1 << 22
 MIN_DECIMAL_EVALUE = 0.0009  # smaller ones have an exponent
@@ -97,3 +98,26 @@ class TabularFormat:
                 lines[f"f{number}"] = cells[choice[start : start + step]]
             padded = lines.view(np.uint8)
             yield padded[padded != 0].tobytes()
+
+
+def parse_tabular(text: bytes, program: str, queries: int, targets: int) -> Hits:
+    lines = [line for line in text.splitlines() if line.strip() and not line.startswith(b"#")]
+    if not lines:
+        return no_hits()
+    table = b"\n" + b"\n".join(lines)
+    numbers = table.replace(b"\nq", b"\n").replace(b"\tt", b"\t")
+    try:
+        if len(table) - len(numbers) != 2 * len(lines):
+            raise ValueError("a line does not start with a query's ID and a target's")
+        rows = np.loadtxt(io.BytesIO(numbers), list(HIT_COLUMNS.items()), delimiter="\t", ndmin=1)
+        for column, count in (("query", queries), ("target", targets)):
+            if rows[column].min() < 0 or rows[column].max() >= count:
+                raise ValueError(f"it names a {column} that it was not given")
+        if not (rows["evalue"] >= 0).all() or not np.isfinite(rows["bitscore"]).all():
+            raise ValueError("an E-value or score is not a number")
+    except ValueError as error:
+        raise ToolError(
+            f"{program} did not write the 12 columns of BLAST's -outfmt 6 with the IDs it was "
+            f"given: {error}. Its output begins: {lines[0][:200].decode(errors='replace')}"
+        ) from error
+    return {name: rows[name].copy() for name in HIT_COLUMNS}

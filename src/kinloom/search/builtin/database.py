@@ -12,8 +12,8 @@ from kinloom.search.builtin.proteins import Proteins, lay_out
 from kinloom.search.builtin.regions import align_pairs
 from kinloom.search.builtin.seeds import Seeds, index_seeds
 from kinloom.search.builtin.statistics import bit_scores
-from kinloom.search.engine import HIT_COLUMNS, Cutoff, Hits
-from kinloom.search.sequences import Sequences
+from kinloom.search.engine import Cutoff, Sequences
+from kinloom.search.hits import HIT_COLUMNS, Hits
 
 # A large block is searched in parts, to bound its seeds and its table of chosen pairs.
 MAX_QUERIES = 4096

@@ -17,7 +17,7 @@ from kinloom.search.builtin.blosum import (
     ODDS,
     UNKNOWN,
 )
-from kinloom.search.sequences import Sequences
+from kinloom.search.engine import Sequences
 
 # The filters see 16 groups of amino acids, so that one byte shuffle scores a whole vector.
 # Neighbours in this order are alike, which the seeds rely on.

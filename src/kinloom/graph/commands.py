@@ -11,12 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kinloom.errors import UsageError
-from kinloom.graph.bfs import Part, Search
+from kinloom.graph.bfs import Search
+from kinloom.graph.distributed import Part
+from kinloom.graph.distributed_components import spread_components
 from kinloom.graph.edge_list import read_edges
-from kinloom.graph.names import Names
+from kinloom.graph.names import Names, joined
 from kinloom.graph.partition import Scheme, distribute, label_vertices, plan_cut
-from kinloom.graph.spread_components import spread_components
-from kinloom.graph.texts import joined
 from kinloom.parallel.exchange import Route, exchange
 from kinloom.parallel.world import World
 
