@@ -25,7 +25,7 @@ from harness import header, row, timed
 EVALUE, STRONG = 1e-5, 1e-10
 DIAMOND_MODES = {"default": "very", "high": "ultra"}
 
-Best = dict[tuple[str, str], float]  # a pair's least E-value
+Best = dict[tuple[str, str], float]  # a pair's best E-value
 
 
 def read_proteins(path: Path) -> dict[str, str]:

@@ -16,7 +16,7 @@ Advance = Callable[[float], None]
 
 @contextmanager
 def progress(label: str, total: float) -> Iterator[Advance]:
-    """Yield a function that takes each finished amount of `total`. Only rank 0 shows it."""
+    """Yield a function to call with each further amount of `total` done. Only rank 0 shows it."""
     if sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
         from rich.console import Console
         from rich.progress import Progress

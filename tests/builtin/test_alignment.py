@@ -9,7 +9,7 @@ from families import collection, evolve, protein
 from kinloom.kernels.jit import kernel
 from kinloom.search.builtin.alignment import GAP, Rectangle, align, tile_width, workspace
 from kinloom.search.builtin.blosum import ALPHABET, ODDS, SCORES
-from kinloom.search.builtin.proteins import lay_out, protein_at
+from kinloom.search.builtin.proteins import encode_proteins, protein_at
 from kinloom.search.builtin.regions import MAX_REGIONS, align_pairs
 from kinloom.search.engine import Sequences
 
@@ -36,7 +36,7 @@ def _align(proteins, space):
 def check_alignment(down, across):
     """The path must be unbroken and must earn the score that is claimed for it."""
     space = workspace(len(down), len(across))
-    score, steps = _align(lay_out(Sequences.of([down, across])), space)
+    score, steps = _align(encode_proteins(Sequences.of([down, across])), space)
     path = space.path[:steps][::-1]
     for side in path.T:
         assert (np.diff(side[side != GAP]) == 1).all()
@@ -55,7 +55,7 @@ def check_alignment(down, across):
 
 
 def regions(first, second):
-    proteins = lay_out(Sequences.of([first, second]))
+    proteins = encode_proteins(Sequences.of([first, second]))
     return align_pairs(proteins, proteins, np.array([[0, 1]]), 1e-10)
 
 

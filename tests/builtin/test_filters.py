@@ -9,16 +9,22 @@ from families import collection, protein
 
 from kinloom.search.builtin import filters, seeds
 from kinloom.search.builtin.database import PRESETS
-from kinloom.search.builtin.proteins import BLANK, GROUP_BACKGROUND, GROUP_SCORES, GROUPS, lay_out
+from kinloom.search.builtin.proteins import (
+    GROUP_BACKGROUND,
+    GROUP_SCORES,
+    GROUPS,
+    MASKED,
+    encode_proteins,
+)
 from kinloom.search.engine import Sequences
 
-SCORES = np.pad(GROUP_SCORES[:16].astype(int), (0, 1))  # BLANK indexes the last row and column
+SCORES = np.pad(GROUP_SCORES[:16].astype(int), (0, 1))  # MASKED indexes the last row and column
 
 
 def masked(letters):
-    proteins = lay_out(Sequences.of([letters]))
+    proteins = encode_proteins(Sequences.of([letters]))
     groups = proteins.groups[proteins.starts[0] :][: len(letters)]
-    return bytes(np.where(groups == BLANK, ord("x"), list(letters)).tolist())
+    return bytes(np.where(groups == MASKED, ord("x"), list(letters)).tolist())
 
 
 def test_low_complexity_is_masked_and_its_flanks_are_not():
@@ -37,11 +43,15 @@ def test_group_scores_treat_query_and_target_alike():
 def test_seeds_fall_in_the_buckets_of_their_arithmetic_codes():
     shares = [sum(GROUP_BACKGROUND[[g in c for g in GROUPS]]) for c in seeds.CLASSES]
     classes = [next(n for n, c in enumerate(seeds.CLASSES) if g in c) for g in GROUPS]
-    proteins, shape, buckets = lay_out(Sequences.of(collection(0, 5))), (0, 2, -5, 4, -1, 7), 500
+    proteins, shape, buckets = (
+        encode_proteins(Sequences.of(collection(0, 5))),
+        (0, 2, -5, 4, -1, 7),
+        500,
+    )
     expected = {}
-    for place in np.flatnonzero(proteins.groups != BLANK).tolist():
+    for place in np.flatnonzero(proteins.groups != MASKED).tolist():
         letters = proteins.groups[place + np.array(shape)]
-        if BLANK not in letters:
+        if MASKED not in letters:
             code, width = 0, 1
             for letter in letters:
                 code += width * sum(shares[: classes[letter]])
@@ -69,7 +79,7 @@ def band_score(down, across, seed_row, seed_column):
     band, diagonal = filters.BAND, seed_column - seed_row
     first = max(seed_row - filters.REACH, 0, -diagonal - band // 4)
     last = min(seed_row + filters.REACH, len(down), len(across) - diagonal + band // 4)
-    down, across = (np.pad(groups, 128, constant_values=BLANK) for groups in (down, across))
+    down, across = (np.pad(groups, 128, constant_values=MASKED) for groups in (down, across))
     sums, best, source = np.zeros(band, int), 0, 0
     for start in range(first, last, filters.JUMP_ROWS):
         recent = 0
@@ -85,7 +95,7 @@ def band_score(down, across, seed_row, seed_column):
 @pytest.mark.parametrize("thresholds", [PRESETS["default"].thresholds, filters.Thresholds(30, 45)])
 def test_chosen_pairs_are_those_with_a_seed_that_passes_both_tests(thresholds):
     letters = collection(5, families=8)
-    proteins, count = lay_out(Sequences.of(letters)), len(letters)
+    proteins, count = encode_proteins(Sequences.of(letters)), len(letters)
     index = seeds.index_seeds(proteins, PRESETS["default"].shapes[0], 400)
     limits = np.arange(count) * 3 // 4
     chosen = np.zeros((count, count // 8 + 1), np.uint8)

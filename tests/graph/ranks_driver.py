@@ -8,12 +8,12 @@ import sys
 from pathlib import Path
 
 from kinloom.graph import bfs, distributed_components, partition
-from kinloom.graph.commands import write_components, write_searches
+from kinloom.graph.commands import write_bfs_trees, write_components
 from kinloom.parallel.world import start
 
 folder, world = Path(sys.argv[1]), start(int(sys.argv[2]))
 # So that small graphs take the threaded steps too, and have hubs with edges elsewhere.
-bfs.THREADED_EDGES, partition.HUB_SHARE = 8, 0.3
+bfs.MIN_THREADED_EDGES, partition.HUB_SHARE = 8, 0.3
 collectives = 0
 
 
@@ -42,6 +42,6 @@ for path in sorted(folder.glob("*.edges")):
             partition.PEAK_BYTES_PER_EDGE = 1.9 * 2**20 / len(path.read_text().splitlines())
             options = {"memory_mb": 1}
         name = f"{path.stem}.{scheme}"
-        records[name] = write_searches(world, path, sources, output(name), **options)
+        records[name] = write_bfs_trees(world, path, sources, output(name), **options)
 if world.is_root:
     (folder / f"records.{world.size}").write_text(json.dumps(records))

@@ -3,15 +3,15 @@ import random
 import pyarrow as pa
 import pytest
 
-from kinloom.graph.names import Dictionary, name_order
+from kinloom.graph.names import NameDictionary, name_order
 
 
-@pytest.mark.parametrize("longest", [3, 8, 9, 30])
-def test_numbers_and_order_equal_those_of_a_plain_dict(longest):
-    rng = random.Random(longest)
-    letters = b"ab\xff" if longest == 8 else b"\0ab\xff"
-    pool = [bytes(rng.choices(letters, k=rng.randint(0, longest))) for _ in range(3000)]
-    dictionary, plain = Dictionary(), {}
+@pytest.mark.parametrize("max_length", [3, 8, 9, 30])
+def test_numbers_and_order_equal_those_of_a_plain_dict(max_length):
+    rng = random.Random(max_length)
+    letters = b"ab\xff" if max_length == 8 else b"\0ab\xff"
+    pool = [bytes(rng.choices(letters, k=rng.randint(0, max_length))) for _ in range(3000)]
+    dictionary, plain = NameDictionary(), {}
     for size in (0, 1, 5, 400, 0, 9000, 50):
         names = rng.choices(pool, k=size)
         numbers = dictionary.number(pa.array([b"cut off", *names], pa.large_binary())[1:])

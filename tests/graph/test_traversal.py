@@ -25,11 +25,11 @@ def path_of(vertices):
     return np.stack([vertices[:-1], vertices[1:]])
 
 
-def words_of_a_genome():
+def kmer_graph():
     """A real de Bruijn graph: the overlapping 7-mers at the start of H. pylori G27."""
     genome = read_fasta(REPOSITORY / "example/genomes/hpylori_G27.fna.gz").sequences[0]
-    words = [genome[at : at + 7] for at in range(6000)]
-    return path_of(np.unique(words, return_inverse=True)[1])
+    kmers = [genome[at : at + 7] for at in range(6000)]
+    return path_of(np.unique(kmers, return_inverse=True)[1])
 
 
 GRAPHS = {
@@ -39,7 +39,7 @@ GRAPHS = {
     "path": path_of(RNG.permutation(120)),
     "star_and_loops": np.array([[0, 0, 0, 0, 3, 7, 8, 1], [1, 2, 3, 4, 3, 7, 9, 0]]),
     "one_edge": np.array([[5], [6]]),
-    "genome": words_of_a_genome(),
+    "genome": kmer_graph(),
 }
 LONG_PATH = path_of(RNG.permutation(1_000_000))
 
@@ -54,7 +54,7 @@ def write_graph(folder, name, ends, sources):
     (folder / f"{name}.sources").write_text(" ".join(map(str, sources)))
 
 
-def drive(folder, ranks, **how):
+def run_on_ranks(folder, ranks, **how):
     run(
         sys.executable,
         Path(__file__).with_name("ranks_driver.py"),
@@ -72,7 +72,7 @@ def results(tmp_path_factory):
     for name, ends in GRAPHS.items():
         write_graph(folder, name, ends, sources_of(ends))
     small_buffers = {"KINLOOM_BUFFER_BYTES": "30000"}
-    return folder, {ranks: drive(folder, ranks, env=small_buffers) for ranks in RANKS}
+    return folder, {ranks: run_on_ranks(folder, ranks, env=small_buffers) for ranks in RANKS}
 
 
 def matrix(ends):
@@ -113,7 +113,7 @@ def test_components_equal_scipys(results, name):
         assert found == [["vertex", "component"], *expected]
 
 
-def test_ranks_hold_their_share_and_the_hybrid_cut_sends_least(results):
+def test_ranks_hold_their_share_and_the_hybrid_partition_sends_the_fewest_bytes(results):
     _, records = results
     (whole,) = records[1]["rmat.hybrid"]["edges_per_rank"]
     on_four = {scheme: records[4][f"rmat.{scheme}"] for scheme in SCHEMES}
@@ -125,7 +125,11 @@ def test_ranks_hold_their_share_and_the_hybrid_cut_sends_least(results):
 
 def test_a_path_of_a_million_vertices_is_labelled_in_few_steps(tmp_path):
     write_graph(tmp_path, "long", LONG_PATH[:, RNG.permutation(LONG_PATH.shape[1])], [])
-    assert 0 < drive(tmp_path, 3, env={"KINLOOM_BUFFER_BYTES": "500000"})["long.collectives"] < 150
+    assert (
+        0
+        < run_on_ranks(tmp_path, 3, env={"KINLOOM_BUFFER_BYTES": "500000"})["long.collectives"]
+        < 150
+    )
     found = rows((tmp_path / "long.components.3").read_text())[1:]
     assert (len(found), {component for _, component in found}) == (1_000_000, {"0"})
 

@@ -29,7 +29,7 @@ from kinloom.parallel.world import start
 from toy import first, twice_first
 
 logging.basicConfig(level=logging.INFO)
-cache.LONGEST_WAIT_SECONDS = float(sys.argv[1])
+cache.MAX_WAIT_SECONDS = float(sys.argv[1])
 world = start(1)
 kinds = np.roll(["i4", "f4"], world.rank)
 assert [twice_first(np.array([21], kind)) for kind in kinds] == [42, 42]

@@ -35,7 +35,7 @@ def lanewise(a, b, decay, out):
     )
     for row, result in enumerate(results):
         v.store(v.address(out, 0), row * LANES, result)
-    return v.greater_lanes(x, y), v.greatest(x), v.lane_floor(x)
+    return v.greater_lanes(x, y), v.max_lane(x), v.min_value(x)
 
 
 @pytest.mark.parametrize("kind", INTEGERS)

@@ -18,7 +18,7 @@ def random_hits(rng, count):
     return hits
 
 
-def spell(hits):
+def as_text(hits):
     return b"".join(TabularFormat(IDS, IDS).chunks(hits)).decode()
 
 
@@ -43,28 +43,28 @@ def test_text_equals_plain_formatting_in_blasts_order(seed, monkeypatch):
         ]
         for query, target, identity, *counts, evalue, bits in plain
     ]
-    assert [line.split("\t") for line in spell(hits).splitlines()] == expected
+    assert [line.split("\t") for line in as_text(hits).splitlines()] == expected
 
 
 def test_the_order_of_tied_rows_does_not_depend_on_how_they_arrive():
     rng = np.random.default_rng(1)
     hits = random_hits(rng, 200)
     hits["evalue"][:], hits["bitscore"][:] = 1e-20, 80
-    assert spell(hits) == spell(take(hits, rng.permutation(200)))
+    assert as_text(hits) == as_text(take(hits, rng.permutation(200)))
 
 
-def test_evalues_that_round_across_a_boundary_are_spelled_after_rounding():
+def test_evalues_that_round_across_a_boundary_are_formatted_after_rounding():
     digits = 1, 1.004, 8.99, 8.996, 9.994, 9.996
     evalues = [0, *(digit * 10.0**power for power in (-182, -100, -10, -5, 0) for digit in digits)]
     evalues += [8.994e-4, 9.1e-4, 9.996e-4]
     hits = random_hits(np.random.default_rng(2), len(evalues))
     hits["evalue"], hits["length"] = np.array(evalues), np.arange(len(evalues))
-    lines = [line.split("\t") for line in spell(hits).splitlines()]
+    lines = [line.split("\t") for line in as_text(hits).splitlines()]
     spelled = {int(fields[3]): fields[10] for fields in lines}
     assert spelled == {row: format_evalue(float(f"{e:.2e}")) for row, e in enumerate(evalues)}
 
 
-def test_numbers_are_spelled_as_blast_spells_them():
+def test_numbers_are_formatted_as_blast_formats_them():
     evalues = [1e-200, 3.456e-100, 1.2e-5, 0.0012, 0.25, 3.14]
     assert [*map(format_evalue, evalues)] == [
         "0.0",

@@ -20,18 +20,18 @@ app = typer.Typer(help="Query the homology graph, or any edge list.", no_args_is
 
 EDGES = typer.Argument(exists=True, dir_okay=False, help="TSV, CSV, SNAP text or Parquet.")
 Header = Annotated[
-    bool | None, typer.Option(help="Whether the first line names columns.  [default: judged]")
+    bool | None, typer.Option(help="Whether the first line names columns.  [default: detected]")
 ]
 Output = Annotated[
     Path | None, typer.Option("-o", "--output", dir_okay=False, help="Write here, not to stdout.")
 ]
 Subset = Annotated[str, typer.Option(help="Use only this subset's genomes.")]
 Evalue = Annotated[
-    float | None, typer.Option(min=0, help="Largest E-value.  [default: the config's]")
+    float | None, typer.Option(min=0, help="Maximum E-value.  [default: the config's]")
 ]
-Identity = Annotated[float, typer.Option(min=0, max=100, help="Least identity, in percent.")]
+Identity = Annotated[float, typer.Option(min=0, max=100, help="Minimum identity, in percent.")]
 Coverage = Annotated[
-    float, typer.Option(min=0, max=100, help="Least share of both proteins aligned, in percent.")
+    float, typer.Option(min=0, max=100, help="Minimum share of both proteins aligned, in percent.")
 ]
 
 
@@ -144,13 +144,13 @@ def bfs(
     ranks: Ranks = None,
 ) -> None:
     """Print the depth and parent of each vertex that a source reaches."""
-    from kinloom.graph.commands import write_searches
+    from kinloom.graph.commands import write_bfs_trees
     from kinloom.parallel.world import start
 
     check_outputs([output, stats], [edges])
     world = start(threads, ranks)
     with _opened(output) if world.is_root else nullcontext() as file:
-        record = write_searches(
+        record = write_bfs_trees(
             world, edges, source, file, header=header, scheme=partition, memory_mb=memory_mb
         )
     if stats and world.is_root:

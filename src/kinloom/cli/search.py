@@ -26,7 +26,7 @@ def search(
     engine: Annotated[
         EngineName, typer.Option(help="Nucleotides go to blastn, or to a command.")
     ] = SearchSettings.engine,
-    evalue: Annotated[float, typer.Option(help="Largest E-value.")] = SearchSettings.evalue,
+    evalue: Annotated[float, typer.Option(help="Maximum E-value.")] = SearchSettings.evalue,
     sensitivity: Annotated[
         Sensitivity, typer.Option(help="For the engines builtin and diamond.")
     ] = SearchSettings.sensitivity,

@@ -1,1 +1,1 @@
-"""Graph algorithms."""
+"""Reading, partitioning and traversing graphs that are spread over MPI ranks."""

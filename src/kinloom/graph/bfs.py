@@ -10,16 +10,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from kinloom.graph.distributed import Part, as_bitmap
-from kinloom.graph.partition import LOW_HALF
+from kinloom.graph.partition import LOW_32_BITS
 from kinloom.kernels.jit import inline, kernel
 from kinloom.kernels.radix import bucket_order
 from kinloom.kernels.vectors import Pointer, address, atomic_min, lowest_bit, prefetch
 from kinloom.parallel.exchange import add_up
 
-# Bottom-up pays once the frontier has this share of the edges that are still open.
+# Bottom-up is faster once the frontier has this share of the unvisited vertices' edges.
 BOTTOM_UP_SHARE = 1 / 40
 # Levels of fewer edges are not worth waking threads for.
-THREADED_EDGES = 1 << 15
+MIN_THREADED_EDGES = 1 << 15
 NO_PARENT = np.iinfo(np.int32).max
 WORDS_PER_CHUNK = 32
 PREFETCH_DISTANCE = 16
@@ -31,7 +31,7 @@ def _bit(bitmap: Pointer, vertex: int) -> int:
 
 
 @kernel
-def push(
+def _top_down(
     offsets: np.ndarray,
     neighbours: np.ndarray,
     frontier: np.ndarray,
@@ -41,8 +41,9 @@ def push(
     thread: int,
     threads: int,
 ) -> int:
-    """Visit this thread's slice of every frontier vertex's list; return how many were `found`."""
-    lists, open_bits, parent_of = address(neighbours, 0), address(unvisited, 0), address(parents, 0)
+    """Visit this thread's slice of each frontier vertex's list. Returns how many were `found`."""
+    lists, parent_of = address(neighbours, 0), address(parents, 0)
+    unvisited_bits = address(unvisited, 0)
     count = 0
     for vertex in frontier:
         start, degree = offsets[vertex], offsets[vertex + 1] - offsets[vertex]
@@ -50,7 +51,7 @@ def push(
         for edge in range(start + degree * turn // threads, start + degree * (turn + 1) // threads):
             other = lists[edge]
             if (
-                _bit(open_bits, other)
+                _bit(unvisited_bits, other)
                 and vertex < parent_of[other]
                 and atomic_min(parent_of, other, vertex) == NO_PARENT
             ):
@@ -60,22 +61,22 @@ def push(
 
 
 @kernel
-def close(
+def _mark_visited(
     offsets: np.ndarray, level: np.ndarray, unvisited: np.ndarray, depths: np.ndarray, depth: int
 ) -> tuple[int, int]:
-    """Mark a level as visited. Returns its edges, and those of its vertices that were open."""
-    edges = closed = 0
+    """Returns the edges of the level's vertices, and of those that were unvisited until now."""
+    edges = visited_edges = 0
     for vertex in level:
         degree = offsets[vertex + 1] - offsets[vertex]
         edges += degree
-        closed += degree * _bit(address(unvisited, 0), vertex)
+        visited_edges += degree * _bit(address(unvisited, 0), vertex)
         unvisited[vertex >> 6] &= ~(1 << (vertex & 63))
         depths[vertex] = depth
-    return edges, closed
+    return edges, visited_edges
 
 
 @kernel
-def crawl(
+def _small_levels(
     offsets: np.ndarray,
     neighbours: np.ndarray,
     frontier: np.ndarray,
@@ -83,28 +84,29 @@ def crawl(
     parents: np.ndarray,
     depths: np.ndarray,
     depth: int,
-    most_edges: int,
+    max_edges: int,
 ) -> tuple[np.ndarray, int, int, int]:
-    """Run top-down levels while they have at most `most_edges`, as the first one must.
+    """Run top-down levels in one call while they have at most `max_edges`, as the first must.
 
-    Returns the last level, its depth and its edges, and the edges closed on the way.
+    Returns the last level, its depth and its edges, and the edges of all the levels found.
     """
-    levels = np.empty((2, most_edges), np.int32)
-    edges = closed = 0
-    while len(frontier) and edges <= most_edges:
+    levels = np.empty((2, max_edges), np.int32)
+    edges = visited_edges = 0
+    while len(frontier) and edges <= max_edges:
         depth += 1
         found = levels[depth & 1]
-        frontier = found[: push(offsets, neighbours, frontier, unvisited, parents, found, 0, 1)]
-        edges, _ = close(offsets, frontier, unvisited, depths, depth)
-        closed += edges
-    return frontier, depth, edges, closed
+        count = _top_down(offsets, neighbours, frontier, unvisited, parents, found, 0, 1)
+        frontier = found[:count]
+        edges, _ = _mark_visited(offsets, frontier, unvisited, depths, depth)
+        visited_edges += edges
+    return frontier, depth, edges, visited_edges
 
 
 @kernel
-def pull(
+def _bottom_up(
     offsets: np.ndarray,
     neighbours: np.ndarray,
-    leading: np.ndarray,
+    first_neighbours: np.ndarray,
     frontier: np.ndarray,
     unvisited: np.ndarray,
     found: np.ndarray,
@@ -114,8 +116,9 @@ def pull(
     thread: int,
     threads: int,
 ) -> int:
-    """Find parents for this thread's chunks of open vertices; return the edges of those found."""
-    starts, lists, firsts = address(offsets, 0), address(neighbours, 0), address(leading, 0)
+    """Find parents for this thread's unvisited vertices. Returns the edges of those `found`."""
+    starts, lists = address(offsets, 0), address(neighbours, 0)
+    firsts = address(first_neighbours, 0)
     parent_of, depth_of = address(parents, 0), address(depths, 0)
     frontier_bits, found_bits = address(frontier, 0), address(found, 0)
     undecided = np.zeros(64 * WORDS_PER_CHUNK + PREFETCH_DISTANCE, np.int32)
@@ -123,7 +126,7 @@ def pull(
     for first in range(thread * WORDS_PER_CHUNK, len(unvisited), threads * WORDS_PER_CHUNK):
         last = min(first + WORDS_PER_CHUNK, len(unvisited))
         waiting = 0
-        # First the leading neighbours, without a branch that the processor would have to guess.
+        # Try each vertex's first neighbour, without branches, which would be mispredicted.
         for word in range(first, last):
             bits, hits = unvisited[word], 0
             while bits:
@@ -139,6 +142,7 @@ def pull(
                 undecided[waiting] = vertex
                 waiting += (1 - hit) & (degree > 1)
             found_bits[word] = hits
+        # Then the other neighbours of the vertices that are still without a parent.
         for place in range(waiting):
             prefetch(lists, starts[undecided[place + PREFETCH_DISTANCE]] + 1)
             vertex = undecided[place]
@@ -166,6 +170,8 @@ def as_list(bitmap: np.ndarray, vertices: np.ndarray) -> int:
 
 @dataclass(frozen=True)
 class _Level:
+    """The vertices at one depth, and the sum of their degrees."""
+
     edges: int
     vertices: np.ndarray  # a list of int32, or a bitmap of int64
 
@@ -181,102 +187,106 @@ class _Level:
         return as_bitmap(self.vertices, words) if is_list else self.vertices
 
 
-class Search:
+class BreadthFirstSearch:
     def __init__(self, part: Part, source_label: int) -> None:
-        """Collective within the replica; the search is over on return."""
+        """Runs the whole search. Collective within the replica."""
         self._part, self._graph = part, part.adjacency
         self._depths = np.full(len(part.labels), -1, np.int32)
         self._parents = np.full(len(part.labels), NO_PARENT, np.int32)
-        self._far_parents = [np.empty((0, 2), np.int64)]  # hubs, and labels of parents elsewhere
+        # Rows of a hub and the label of its parent, which this part may not hold.
+        self._remote_parents = [np.empty((0, 2), np.int64)]
         self._unvisited = part.reachable.copy()
-        self._open_edges, self._depth = part.reachable_edges, 0
+        self._unvisited_edges, self._depth = part.reachable_edges, 0
 
         source = np.arange(*np.searchsorted(part.labels, [source_label, source_label + 1]))
         self._parents[source] = source
-        level = self._close(source)
+        level = self._visit(source)
         while add_up(part.replica, level.edges):
             level = self._advance(level)
-            if part.cut.parts > 1:
-                level = self._close(self._agree(level.as_list()))
+            if part.partition.parts > 1:
+                level = self._visit(self._exchange_level(level.as_list()))
 
     def rows(self) -> np.ndarray:
         """Number, depth and parent's number of each own vertex that was reached."""
         labels = self._part.labels
         parents = labels.take(self._parents, mode="clip")
-        far = np.concatenate(self._far_parents)
-        parents[far[:, 0]] = far[:, 1]
-        rows = np.column_stack([labels & LOW_HALF, self._depths, parents & LOW_HALF])
+        remote = np.concatenate(self._remote_parents)
+        parents[remote[:, 0]] = remote[:, 1]
+        rows = np.column_stack([labels & LOW_32_BITS, self._depths, parents & LOW_32_BITS])
         return rows[self._part.is_own & (self._depths >= 0)]
 
-    def _close(self, vertices: np.ndarray) -> _Level:
+    def _visit(self, vertices: np.ndarray) -> _Level:
         vertices = vertices.astype(np.int32, copy=False)
-        edges, closed = close(
+        edges, visited_edges = _mark_visited(
             self._graph.offsets, vertices, self._unvisited, self._depths, self._depth
         )
-        self._open_edges -= closed
+        self._unvisited_edges -= visited_edges
         return _Level(edges, vertices)
 
     def _advance(self, level: _Level) -> _Level:
-        """Steps write only within the part, so each part picks its own direction."""
-        if level.edges <= THREADED_EDGES and self._part.cut.parts == 1:
-            return self._crawl(level.as_list())
+        """Find the next level. This needs no communication, so each part picks its direction."""
+        if level.edges <= MIN_THREADED_EDGES and self._part.partition.parts == 1:
+            return self._run_small_levels(level.as_list())
         self._depth += 1
-        if level.edges > self._open_edges * BOTTOM_UP_SHARE + len(self._unvisited):
-            return self._pull(level.as_bitmap(len(self._unvisited)))
-        return self._push(level)
+        if level.edges > self._unvisited_edges * BOTTOM_UP_SHARE + len(self._unvisited):
+            return self._bottom_up_level(level.as_bitmap(len(self._unvisited)))
+        return self._top_down_level(level)
 
-    def _crawl(self, frontier: np.ndarray) -> _Level:
+    def _run_small_levels(self, frontier: np.ndarray) -> _Level:
         state = self._unvisited, self._parents, self._depths, self._depth
-        frontier, self._depth, edges, closed = crawl(
-            self._graph.offsets, self._graph.neighbours, frontier, *state, THREADED_EDGES
+        frontier, self._depth, edges, visited_edges = _small_levels(
+            self._graph.offsets, self._graph.neighbours, frontier, *state, MIN_THREADED_EDGES
         )
-        self._open_edges -= closed
+        self._unvisited_edges -= visited_edges
         return _Level(edges, frontier)
 
-    def _push(self, level: _Level) -> _Level:
+    def _top_down_level(self, level: _Level) -> _Level:
         graph, frontier = self._graph, level.as_list()
-        threads = self._part.replica.threads if level.edges > THREADED_EDGES else 1
+        threads = self._part.replica.threads if level.edges > MIN_THREADED_EDGES else 1
 
         def visit(thread: int) -> np.ndarray:
             found = np.empty(min(level.edges, len(self._depths)), np.int32)
             state = self._unvisited, self._parents, found
-            return found[: push(graph.offsets, graph.neighbours, frontier, *state, thread, threads)]
+            count = _top_down(graph.offsets, graph.neighbours, frontier, *state, thread, threads)
+            return found[:count]
 
-        return self._close(np.concatenate(self._part.replica.map(visit, range(threads))))
+        return self._visit(np.concatenate(self._part.replica.map(visit, range(threads))))
 
-    def _pull(self, frontier: np.ndarray) -> _Level:
+    def _bottom_up_level(self, frontier: np.ndarray) -> _Level:
         graph, threads = self._graph, self._part.replica.threads
         found = np.empty_like(frontier)
-        lists = graph.offsets, graph.neighbours, graph.leading, frontier
+        lists = graph.offsets, graph.neighbours, graph.first_neighbours, frontier
         state = self._unvisited, found, self._parents, self._depths
 
         def visit(thread: int) -> int:
-            return pull(*lists, *state, self._depth, thread, threads)
+            return _bottom_up(*lists, *state, self._depth, thread, threads)
 
         edges = sum(self._part.replica.map(visit, range(threads)))
-        self._open_edges -= edges
+        self._unvisited_edges -= edges
         return _Level(edges, found)
 
-    def _agree(self, found: np.ndarray) -> np.ndarray:
-        """The whole of the new level that this part knows of, ghosts included."""
+    def _exchange_level(self, found: np.ndarray) -> np.ndarray:
+        """Complete the level that this part `found` with the ghosts that other parts reached."""
         part = self._part
-        # A hub's owner sees all its edges to hubs, which rank first. Any other parent is a bid.
-        is_bid = (found < part.hubs) & (self._parents[found] >= part.hubs)
-        own = found[part.is_own[found] & ~is_bid]
+        # A hub's owner has all its edges to other hubs, which are preferred as parents. A parent
+        # that is no hub is only a claim, as another part may have found a lower one.
+        is_claimed = (found < part.hubs) & (self._parents[found] >= part.hubs)
+        own = found[part.is_own[found] & ~is_claimed]
         level = [own, part.boundary.announce(own)]
-        bids = np.setdiff1d(found[is_bid], level[1], assume_unique=True)
-        if part.cut.hubs and add_up(part.replica, len(bids)):
-            won = self._settle(bids)
-            level += [won, part.boundary.announce(won)]
+        claimed = np.setdiff1d(found[is_claimed], level[1], assume_unique=True)
+        if part.partition.hubs and add_up(part.replica, len(claimed)):
+            own_hubs = self._choose_parents(claimed)
+            level += [own_hubs, part.boundary.announce(own_hubs)]
         return np.concatenate(level)
 
-    def _settle(self, bids: np.ndarray) -> np.ndarray:
+    def _choose_parents(self, claimed: np.ndarray) -> np.ndarray:
+        """Send claims to the hubs' owners, which keep the lowest parent. Returns the own hubs."""
         part = self._part
-        order, starts = bucket_order(part.owners[bids], part.cut.parts)
-        rows = part.labels[np.column_stack([bids, self._parents[bids]])[order]]
+        order, starts = bucket_order(part.owners[claimed], part.partition.parts)
+        rows = part.labels[np.column_stack([claimed, self._parents[claimed]])[order]]
         received, _ = part.boundary.send(rows, np.diff(starts))
         received = received[np.lexsort(received.T[::-1])]
         hubs, best = np.unique(received[:, 0], return_index=True)
-        won = np.searchsorted(part.labels, hubs)
-        self._far_parents.append(np.column_stack([won, received[best, 1]]))
-        return won
+        own_hubs = np.searchsorted(part.labels, hubs)
+        self._remote_parents.append(np.column_stack([own_hubs, received[best, 1]]))
+        return own_hubs

@@ -1,4 +1,4 @@
-"""From an edge list to a printed table of depths or components."""
+"""`kinloom graph bfs` and `components` on an edge list: read, compute and write the table."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -11,12 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kinloom.errors import UsageError
-from kinloom.graph.bfs import Search
+from kinloom.graph.bfs import BreadthFirstSearch
 from kinloom.graph.distributed import Part
-from kinloom.graph.distributed_components import spread_components
+from kinloom.graph.distributed_components import distributed_components
 from kinloom.graph.edge_list import read_edges
-from kinloom.graph.names import Names, joined
-from kinloom.graph.partition import Scheme, distribute, label_vertices, plan_cut
+from kinloom.graph.names import VertexNames, name_bytes
+from kinloom.graph.partition import Scheme, distribute, label_vertices, plan_partition
 from kinloom.parallel.exchange import Route, exchange
 from kinloom.parallel.world import World
 
@@ -25,23 +25,26 @@ def _write(world: World, output: BinaryIO | None, columns: Sequence[Any]) -> Non
     """Rank 0 writes every rank's rows, one rank at a time."""
     nothing, tab, line_end = (pa.scalar(text, pa.large_binary()) for text in (b"", b"\t", b"\n"))
     last = pc.binary_join_element_wise(columns[-1], nothing, line_end)
-    text = joined(pc.binary_join_element_wise(*columns[:-1], last, tab))
+    text = name_bytes(pc.binary_join_element_wise(*columns[:-1], last, tab))
     for rank in range(world.size):
-        mine = text if rank == world.rank else text[:0]
-        received, _ = exchange(world, mine, len(mine) * (np.arange(world.size) == 0))
+        own_text = text if rank == world.rank else text[:0]
+        received, _ = exchange(world, own_text, len(own_text) * (np.arange(world.size) == 0))
         if output:
             output.write(received.data)
 
 
-def _write_tree(names: Names, output: BinaryIO | None, rows: np.ndarray, lead: list[Any]) -> None:
+def _write_tree(
+    names: VertexNames, output: BinaryIO | None, rows: np.ndarray, prefix: list[Any]
+) -> None:
+    """Write rows of vertex, depth and parent by name, in the order of the vertices."""
     rows = Route(names.world, names.numbering.owners(rows[:, 0])).send(rows)
     rows = rows[np.argsort(rows[:, 0])]
     vertices = names.own.take(rows[:, 0] - names.numbering.first)
     depths = pa.array(rows[:, 1]).cast(pa.large_string()).cast(pa.large_binary())
-    _write(names.world, output, [*lead, vertices, depths, names.of(rows[:, 2])])
+    _write(names.world, output, [*prefix, vertices, depths, names.of(rows[:, 2])])
 
 
-def write_searches(
+def write_bfs_trees(
     world: World,
     path: Path,
     sources: Sequence[str],
@@ -72,28 +75,28 @@ def write_searches(
     with timing("reorder"):
         labels = label_vertices(world, edges)
     with timing("partition"):
-        cut = plan_cut(world, edges, scheme, memory_mb)
-        share = distribute(world, edges, labels, cut)
+        partition = plan_partition(world, edges, scheme, memory_mb)
+        edges_and_labels = distribute(world, edges, labels, partition)
     with timing("build"):
-        own_replica = world.rank // cut.parts
-        part = Part(world.split(own_replica), cut, *share)
-    del edges, share
+        own_replica = world.rank // partition.parts
+        part = Part(world.split(own_replica), partition, *edges_and_labels)
+    del edges, edges_and_labels
 
     several = len(sources) > 1
     if output:
         output.write(b"source\t" * several + b"vertex\tdepth\tparent\n")
     source_labels = names.numbering.fetch(labels, np.array(numbers))
-    for first in range(0, len(sources), cut.replicas):
+    for first in range(0, len(sources), partition.replicas):
         rows = np.empty((0, 3), np.int64)
         if first + own_replica < len(sources):
             with timing("search"):
-                search = Search(part, source_labels[first + own_replica])
+                search = BreadthFirstSearch(part, source_labels[first + own_replica])
             rows = search.rows()
-        for replica, source in enumerate(sources[first : first + cut.replicas]):
-            lead = [pa.scalar(source.encode(), pa.large_binary())] * several
-            _write_tree(names, output, rows if replica == own_replica else rows[:0], lead)
+        for replica, source in enumerate(sources[first : first + partition.replicas]):
+            prefix = [pa.scalar(source.encode(), pa.large_binary())] * several
+            _write_tree(names, output, rows if replica == own_replica else rows[:0], prefix)
     return {
-        **vars(cut),
+        **vars(partition),
         "seconds": seconds,
         "sent": world.comm.allreduce(part.boundary.traffic),
         "edges_per_rank": world.comm.allgather(len(part.adjacency.neighbours) // 2),
@@ -105,7 +108,7 @@ def write_components(
 ) -> None:
     edges = read_edges(world, path, header)
     names = edges.names
-    roots = spread_components(names.numbering, names.for_seen(names.numbering.own), edges.ends)
+    roots = distributed_components(names.numbering, names.for_seen(names.numbering.own), edges.ends)
     if output:
         output.write(b"vertex\tcomponent\n")
     _write(world, output, [names.own, names.of(roots)])

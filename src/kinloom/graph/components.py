@@ -1,4 +1,4 @@
-"""Connected components, by union-find."""
+"""Connected components on one rank, by union-find. Importing this does not start MPI."""
 
 import numpy as np
 
@@ -7,6 +7,7 @@ from kinloom.kernels.jit import inline, kernel
 
 @inline
 def root_of(parents: np.ndarray, vertex: int) -> int:
+    """The root of a vertex's tree. The path to it is halved on the way."""
     while parents[vertex] != vertex:
         parents[vertex] = parents[parents[vertex]]
         vertex = parents[vertex]
@@ -19,7 +20,7 @@ def _unite(sources: np.ndarray, targets: np.ndarray, parents: np.ndarray) -> Non
         one, other = root_of(parents, sources[edge]), root_of(parents, targets[edge])
         parents[max(one, other)] = min(one, other)
     for vertex in range(len(parents)):
-        parents[vertex] = parents[parents[vertex]]  # parents are lower, so already final
+        parents[vertex] = parents[parents[vertex]]  # a parent is lower, so it is already final
 
 
 def components(vertices: int, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ import pyarrow.csv
 
 from kinloom.compressed import open_compressed, reading_compressed
 from kinloom.errors import DataError
-from kinloom.graph.names import Dictionary, Names, joined
+from kinloom.graph.names import NameDictionary, VertexNames, name_bytes
 from kinloom.parallel.arrow_memory import arrow_reader
 from kinloom.parallel.exchange import BUFFER_BYTES, add_up
 from kinloom.parallel.world import World
@@ -26,19 +26,28 @@ from kinloom.parallel.world import World
 log = logging.getLogger(__name__)
 
 
-JUDGED_LINES = 2000
+BLOCK_BYTES = BUFFER_BYTES // 2
+HEAD_BYTES = 1 << 16
+MAX_LINE_BYTES = 1 << 20
+MAX_VERTICES = 2**31 - 2
+PARQUET_BATCH_ROWS = 1 << 18
+SAMPLE_LINES = 2000  # for detecting a header
 
 _MISSING = {"", ".", "-", "na", "n/a", "nan", "inf", "-inf", "none", "null"}
 _COMMENTS = re.compile(rb"(?:\xef\xbb\xbf)?(?:[ \t]*(?:[#%].*)?\r?\n)*")
 _NUMBER = re.compile(r"[-+]?\d+(\.\d*)?([eE][-+]?\d+)?")
 _QUOTED = re.compile(r'"[^"]*"')
-_END = r"(source|target|src|dst|from|to|start|end|head|tail|query|subject|[qs]seqid)"
-_THING = r"(node|vertex|gene|protein|id|name)"
-_HEADING = re.compile(rf"{_END}([ _.]?{_THING})*|{_THING}[ _.]?({_END}|[12ab])", re.IGNORECASE)
+_END_WORD = r"(source|target|src|dst|from|to|start|end|head|tail|query|subject|[qs]seqid)"
+_NODE_WORD = r"(node|vertex|gene|protein|id|name)"
+_HEADING = re.compile(
+    rf"{_END_WORD}([ _.]?{_NODE_WORD})*|{_NODE_WORD}[ _.]?({_END_WORD}|[12ab])", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
 class Dialect:
+    """How a text edge list is laid out."""
+
     delimiter: str | None  # None: runs of white space
     columns: int
     skipped_bytes: int  # comments and the header
@@ -47,12 +56,12 @@ class Dialect:
         return _cells(line, self.delimiter)
 
 
-def no_edges(path: Path) -> DataError:
+def _no_edges(path: Path) -> DataError:
     return DataError(f"{path}: there are no edges in it. Check that it is complete.")
 
 
 def _cells(line: str, delimiter: str | None) -> list[str]:
-    """A line with an open quote or a stray carriage return counts as one cell."""
+    """Split a line. One with an unclosed quote or a stray carriage return counts as one cell."""
     if delimiter is None or not line.strip():
         return line.split()
     try:
@@ -82,23 +91,23 @@ def _looks_like_header(first: list[str], others: list[list[str]]) -> bool:
         is_number and cell.lower() not in _MISSING for cell, is_number in extra
     ):
         return True
-    # gene1 and gene2 head a table unless the rows go on in the same way.
+    # "gene1, gene2" is a header, unless the next row has names such as gene3.
     stem = first[0].rstrip("0123456789")
-    goes_on = stem != first[0] and any(cell.rstrip("0123456789") == stem for cell in second[:2])
-    return all(map(_HEADING.fullmatch, first[:2])) and not goes_on
+    is_series = stem != first[0] and any(cell.rstrip("0123456789") == stem for cell in second[:2])
+    return all(map(_HEADING.fullmatch, first[:2])) and not is_series
 
 
-def judge_dialect(path: Path, head: bytes, header: bool | None) -> Dialect:
-    """`head` is the file's start, in whole lines. `header` overrides the judgement."""
+def detect_dialect(path: Path, head: bytes, header: bool | None) -> Dialect:
+    """`head` is the file's start, in whole lines. With `header` of None, a header is detected."""
     found = _COMMENTS.match(head)
     start = found.end() if found else 0
-    first, *others = head[start:].split(b"\n")[:JUDGED_LINES]
+    first, *others = head[start:].split(b"\n")[:SAMPLE_LINES]
     if b"\0" in first or b"\r" in first.rstrip() or head.startswith(b"%%MatrixMarket"):
         raise DataError(
             f"{path} is not a plain edge list. Save it as UTF-8 text with one edge on each line."
         )
     if not first.strip():
-        raise no_edges(path)
+        raise _no_edges(path)
     lines = [line.decode(errors="replace").strip("\r") for line in (first, *others) if line.strip()]
     delimiter = _delimiter(lines[0])
     cells, *rows = (_cells(line, delimiter) for line in lines)
@@ -115,27 +124,22 @@ def judge_dialect(path: Path, head: bytes, header: bool | None) -> Dialect:
     return Dialect(delimiter, len(cells), start + (len(first) + 1 if header else 0))
 
 
-BLOCK_BYTES = BUFFER_BYTES // 2
-HEAD_BYTES = 1 << 16
-LONGEST_LINE = 1 << 20
-MAX_VERTICES = 2**31 - 2
-
 Block = tuple[int, bytes]  # whole lines, and the number of the first
 
 
 @dataclass
 class EdgeList:
-    names: Names
+    names: VertexNames
     ends: np.ndarray  # two rows of indices among the vertices that this rank has seen
-    seen: int
+    seen: int  # how many vertices that is
     total: int  # edges on all ranks, repeats included
 
 
-class _Reader:
-    """One thread's share of the edges."""
+class _ThreadEdges:
+    """The edges that one thread has read, as numbers in a dictionary of its own."""
 
     def __init__(self) -> None:
-        self.dictionary = Dictionary()
+        self.dictionary = NameDictionary()
         self.sides: tuple[list[np.ndarray], list[np.ndarray]] = [], []
 
     def add(self, *columns: pa.ChunkedArray) -> None:
@@ -143,7 +147,7 @@ class _Reader:
         for side, column in zip(self.sides, columns, strict=True):
             side += map(self.dictionary.number, column.cast(pa.large_binary()).chunks)
         names = _trimmed(self.dictionary.names[checked:])
-        letters = joined(names).tobytes()
+        letters = name_bytes(names).tobytes()
         if not pc.binary_length(names).to_numpy().all() or any(c in letters for c in b"\t\r\n"):
             raise pa.ArrowInvalid("a vertex name is empty, or holds a tab or line break")
 
@@ -161,7 +165,9 @@ def _parse(text: bytes, dialect: Dialect) -> list[pa.ChunkedArray]:
         names = [str(column) for column in range(columns)]
         return pyarrow.csv.read_csv(
             arrow_reader(text),
-            pyarrow.csv.ReadOptions(use_threads=False, column_names=names, block_size=LONGEST_LINE),
+            pyarrow.csv.ReadOptions(
+                use_threads=False, column_names=names, block_size=MAX_LINE_BYTES
+            ),
             pyarrow.csv.ParseOptions(
                 delimiter=delimiter, quote_char=quote, invalid_row_handler=_skip_if_blank
             ),
@@ -182,7 +188,7 @@ def _parse(text: bytes, dialect: Dialect) -> list[pa.ChunkedArray]:
     return [pc.list_element(words, 0), pc.list_element(words, 1)]
 
 
-def _read_block(path: Path, dialect: Dialect, reader: _Reader, block: Block) -> None:
+def _read_block(path: Path, dialect: Dialect, edges: _ThreadEdges, block: Block) -> None:
     first_line, text = block
     if (b"#" in text or b"%" in text) and (comment := re.search(rb"^[#%]", text, re.MULTILINE)):
         line_number = first_line + text.count(b"\n", 0, comment.start())
@@ -191,7 +197,7 @@ def _read_block(path: Path, dialect: Dialect, reader: _Reader, block: Block) -> 
             "the top of the file, and quote names that start with # or %, or use Parquet."
         )
     try:
-        reader.add(*_parse(text, dialect))
+        edges.add(*_parse(text, dialect))
     except pa.ArrowInvalid as error:
         for number, raw in enumerate(text.split(b"\n"), first_line):
             line = raw.decode(errors="replace").rstrip("\r")[:100_000]
@@ -200,18 +206,18 @@ def _read_block(path: Path, dialect: Dialect, reader: _Reader, block: Block) -> 
             if cells and not (named and len(cells) == dialect.columns):
                 raise DataError(
                     f"{path}, line {number}: expected {dialect.columns} columns of UTF-8 text that "
-                    f"start with two vertex names, but found {line[:60]!r}. Mend or remove it."
+                    f"start with two vertex names, but found {line[:60]!r}. Correct or remove it."
                 ) from error
         raise DataError(f"{path}, from line {first_line}: {error}. Check its quotes.") from error
 
 
-class _Text:
-    """Rank 0's view of the file."""
+class _TextFile:
+    """A text edge list as blocks of whole lines. Only rank 0 opens it."""
 
     def __init__(self, path: Path, header: bool | None) -> None:
         self._stream = self._read(path)
         head = next(self._stream, b"")
-        self.dialect = judge_dialect(path, head, header)
+        self.dialect = detect_dialect(path, head, header)
         self._head, self._skipped = head, self.dialect.skipped_bytes
 
     @staticmethod
@@ -219,8 +225,8 @@ class _Text:
         with open_compressed(path) as file, reading_compressed(path):
             size = HEAD_BYTES
             while text := file.read(size):
-                rest = file.readline(LONGEST_LINE)
-                if len(rest) == LONGEST_LINE:
+                rest = file.readline(MAX_LINE_BYTES)
+                if len(rest) == MAX_LINE_BYTES:
                     raise DataError(
                         f"{path}: a line is over the limit of 1 MB. Is it an edge list?"
                     )
@@ -235,44 +241,49 @@ class _Text:
                 line += int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
 
 
-def _read_text(world: World, path: Path, header: bool | None, readers: list[_Reader]) -> None:
-    """Rank 0 reads and deals out blocks, so that the file is read and unpacked only once."""
+def _read_text(
+    world: World, path: Path, header: bool | None, per_thread: list[_ThreadEdges]
+) -> None:
+    """Rank 0 sends blocks to the others, so that the file is read and decompressed only once."""
     with world.failing_together():
-        text = _Text(path, header) if world.is_root else None
+        text = _TextFile(path, header) if world.is_root else None
     dialect = world.comm.bcast(text and text.dialect)
     blocks = text.blocks() if text else iter(())
     while True:
-        mine: list[Block] = []
+        own_blocks: list[Block] = []
         failure = None
         for rank in range(world.size) if world.is_root else ():
             try:
-                dealt = list(islice(blocks, world.threads))
+                batch = list(islice(blocks, world.threads))
             except DataError as error:
-                dealt, failure = [], error
+                batch, failure = [], error
             if rank:
-                world.comm.send(dealt, rank)
+                world.comm.send(batch, rank)
             else:
-                mine = dealt
+                own_blocks = batch
         if not world.is_root:
-            mine = world.comm.recv(source=0)
+            own_blocks = world.comm.recv(source=0)
         with world.failing_together():
             if failure:
                 raise failure
             world.map(
-                lambda job: _read_block(path, dialect, *job), zip(readers, mine, strict=False)
+                lambda job: _read_block(path, dialect, *job),
+                zip(per_thread, own_blocks, strict=False),
             )
-        if not add_up(world, len(mine)):
+        if not add_up(world, len(own_blocks)):
             return
 
 
-def _read_parquet(world: World, path: Path, readers: list[_Reader]) -> None:
+def _read_parquet(world: World, path: Path, per_thread: list[_ThreadEdges]) -> None:
     import pyarrow.parquet as pq
 
     def read(thread: int) -> None:
         groups = range(world.rank, file.num_row_groups, world.size)[thread :: world.threads]
-        for batch in pq.ParquetFile(path).iter_batches(1 << 18, groups, columns) if groups else ():
+        if not groups:
+            return
+        for batch in pq.ParquetFile(path).iter_batches(PARQUET_BATCH_ROWS, groups, columns):
             texts = (column.cast(pa.string()).fill_null("") for column in batch.columns)
-            readers[thread].add(*(pa.chunked_array([text]) for text in texts))
+            per_thread[thread].add(*(pa.chunked_array([text]) for text in texts))
 
     with world.failing_together():
         try:
@@ -287,16 +298,17 @@ def _read_parquet(world: World, path: Path, readers: list[_Reader]) -> None:
             ) from error
 
 
-def _merge(world: World, readers: list[_Reader]) -> tuple[pa.Array, np.ndarray]:
-    merged, names = Dictionary(), [reader.dictionary.names for reader in readers]
+def _merge(world: World, per_thread: list[_ThreadEdges]) -> tuple[pa.Array, np.ndarray]:
+    """The distinct names of all threads, and the edges as indices into them."""
+    merged, names = NameDictionary(), [edges.dictionary.names for edges in per_thread]
     numbers = merged.number(_trimmed(pa.concat_arrays(names)))
-    places = np.split(numbers, np.cumsum(list(map(len, names)))[:-1])
-    ends = np.empty((2, sum(len(part) for each in readers for part in each.sides[0])), np.int32)
+    renumberings = np.split(numbers, np.cumsum(list(map(len, names)))[:-1])
+    ends = np.empty((2, sum(len(part) for each in per_thread for part in each.sides[0])), np.int32)
 
     def fill(side: int) -> None:
         start = 0
-        for reader, renumbered in zip(readers, places, strict=True):
-            for part in reader.sides[side]:
+        for edges, renumbered in zip(per_thread, renumberings, strict=True):
+            for part in edges.sides[side]:
                 renumbered.take(part, out=ends[side, start : start + len(part)], mode="clip")
                 start += len(part)
 
@@ -306,24 +318,24 @@ def _merge(world: World, readers: list[_Reader]) -> tuple[pa.Array, np.ndarray]:
 
 def _is_parquet(path: Path) -> bool:
     if path.suffix.lower() in (".tsv", ".csv", ".txt") or not path.is_file():
-        return False  # looking into a pipe would use up its start
+        return False  # reading from a pipe would consume its first bytes
     with path.open("rb") as file:
         return file.read(4) == b"PAR1"
 
 
 def read_edges(world: World, path: Path, header: bool | None = None) -> EdgeList:
     """Collective. Edges are undirected, and columns after the second are ignored."""
-    readers = [_Reader() for _ in range(world.threads)]
+    per_thread = [_ThreadEdges() for _ in range(world.threads)]
     if _is_parquet(path):
-        _read_parquet(world, path, readers)
+        _read_parquet(world, path, per_thread)
     else:
-        _read_text(world, path, header, readers)
-    seen, ends = _merge(world, readers)
+        _read_text(world, path, header, per_thread)
+    seen, ends = _merge(world, per_thread)
     total = int(add_up(world, ends.shape[1]))
     with world.failing_together():
         if not total:
-            raise no_edges(path)
-    names = Names(world, seen)
+            raise _no_edges(path)
+    names = VertexNames(world, seen)
     with world.failing_together():
         if names.count > MAX_VERTICES:
             raise DataError(f"{path} is over the limit of {MAX_VERTICES:,} vertices.")

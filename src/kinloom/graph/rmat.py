@@ -1,4 +1,4 @@
-"""Seeded R-MAT graphs with Graph500's parameters. Threads and chunks change no edge."""
+"""Random R-MAT graphs with Graph500's parameters, the same on any number of threads."""
 
 from pathlib import Path
 
@@ -14,8 +14,12 @@ from kinloom.kernels.jit import inline, kernel
 from kinloom.parallel.world import World
 from kinloom.progress import progress
 
-# The quadrants' chances of 0.57, 0.19, 0.19 and 0.05, added up, as 16-bit thresholds.
-UP_TO_A, UP_TO_B, UP_TO_C = (round(chance * 2**16) for chance in (0.57, 0.76, 0.95))
+DRAW_BITS = 16  # of a random number that picks one quadrant
+DRAW_MASK = (1 << DRAW_BITS) - 1
+DRAWS_PER_WORD = 64 // DRAW_BITS
+# The quadrants' probabilities of 0.57, 0.19, 0.19 and 0.05, as cumulative thresholds for a draw.
+A_END, B_END, C_END = (round(share * 2**DRAW_BITS) for share in (0.57, 0.76, 0.95))
+SCRAMBLE_ROUNDS = 3
 EDGES_PER_CHUNK = 1 << 20
 
 
@@ -23,7 +27,7 @@ EDGES_PER_CHUNK = 1 << 20
 def _scramble(vertex: np.int64, scale: int, key: np.uint64) -> np.int64:
     """A permutation of the vertices, so that a number says nothing about a degree."""
     mask = (1 << scale) - 1
-    for _ in range(3):
+    for _ in range(SCRAMBLE_ROUNDS):
         key = mix(key)
         vertex = (vertex * (np.int64(key) | 1) + np.int64(key >> np.uint64(32))) & mask
         vertex ^= vertex >> ((scale + 1) // 2)
@@ -38,18 +42,18 @@ def draw_edges(scale: int, seed: int, first: int, count: int) -> np.ndarray:
         state = mix(key ^ mix(np.uint64(first + edge)))
         source = target = bits = np.int64(0)
         for level in range(scale):
-            if not level % 4:
+            if not level % DRAWS_PER_WORD:
                 state += GOLDEN
                 bits = np.int64(mix(state))
-            draw = bits >> (16 * (level % 4)) & 0xFFFF
-            source = source << 1 | (draw >= UP_TO_B)
-            target = target << 1 | ((draw >= UP_TO_A) ^ (draw >= UP_TO_B) ^ (draw >= UP_TO_C))
+            draw = bits >> (DRAW_BITS * (level % DRAWS_PER_WORD)) & DRAW_MASK
+            source = source << 1 | (draw >= B_END)
+            target = target << 1 | ((draw >= A_END) ^ (draw >= B_END) ^ (draw >= C_END))
         ends[0, edge], ends[1, edge] = _scramble(source, scale, key), _scramble(target, scale, key)
     return ends
 
 
 def write_rmat(world: World, path: Path, scale: int, edge_factor: int, seed: int) -> None:
-    """The name chooses Parquet, CSV or TSV, and the compression."""
+    """The file's name chooses Parquet, CSV or TSV, and the compression."""
     total = edge_factor << scale
     schema = pa.schema({"source": pa.int64(), "target": pa.int64()})
 

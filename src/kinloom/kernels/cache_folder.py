@@ -1,4 +1,4 @@
-"""Where compiled kernels are kept. Snakemake reads this, so it does not import Numba."""
+"""Where compiled kernels are kept. Snakemake imports this, so it must not import Numba."""
 
 import os
 from pathlib import Path

@@ -4,7 +4,7 @@ import numpy as np
 
 from kinloom.kernels.jit import inline, kernel
 
-GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2**64 divided by the golden ratio
 
 
 @inline
@@ -18,12 +18,12 @@ def mix(value: np.uint64) -> np.uint64:
 
 @inline
 def slot_of(key: np.uint64, bits: int) -> np.uint64:
-    """Where a key belongs in a table of 2**bits slots, for bits of 1 or more."""
+    """Fibonacci hashing: a key's slot in a table of 2**bits slots, for bits of 1 or more."""
     return (key * GOLDEN) >> np.uint64(64 - bits)
 
 
 def table_bits(keys: int) -> int:
-    """The size, as a power of two, of a table that this many keys fill to at most a half."""
+    """The log2 of the size of a hash table that this many keys leave at least half empty."""
     return (2 * keys).bit_length() or 1
 
 

@@ -28,8 +28,8 @@ _NAME, _FEATURES = numba.config.CPU_NAME, numba.config.CPU_FEATURES
 CPU_NAME: str = get_host_cpu_name() if _NAME is None else _NAME
 CPU_FEATURES: str = get_host_cpu_features() if _FEATURES is None else _FEATURES
 
-# Their content has no bearing on machine code.
-_UNKEYED = ("kinloom.kernels.cache", "kinloom.kernels.cache_folder")
+# Modules that do not affect machine code, so editing them need not recompile anything.
+_NOT_IN_KEY = ("kinloom.kernels.cache", "kinloom.kernels.cache_folder")
 _SOURCE_ROOT = Path(__file__).parents[2]
 _OWN_IMPORT = re.compile(r"^from (kinloom[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
@@ -38,17 +38,20 @@ _OWN_IMPORT = re.compile(r"^from (kinloom[\w.]*) import (\([^)]*\)|.*)", re.MULT
 def _imported_sources(source: Path) -> list[Path]:
     candidates = []
     for module, names in _OWN_IMPORT.findall(source.read_text()):
-        if module in _UNKEYED:
+        if module in _NOT_IN_KEY:
             continue
-        place = _SOURCE_ROOT.joinpath(*module.split("."))
-        candidates.append(place.with_suffix(".py"))
-        candidates += [place / f"{name}.py" for name in re.findall(r"\w+", names)]
+        path = _SOURCE_ROOT.joinpath(*module.split("."))
+        candidates.append(path.with_suffix(".py"))
+        candidates += [path / f"{name}.py" for name in re.findall(r"\w+", names)]
     return [candidate for candidate in candidates if candidate.is_file()]
 
 
 @functools.cache
 def _sources_key(source: Path) -> str:
-    """Covers all that the file imports, but not its place: installations can share a cache."""
+    """A hash of the file, all of Kinloom that it imports, and the compiler's settings.
+
+    Paths are left out, so that installations can share a cache.
+    """
     sources = [source]
     for known in sources:
         sources += [found for found in _imported_sources(known) if found not in sources]

@@ -6,20 +6,20 @@ from kinloom.kernels.jit import kernel
 
 
 def offsets_of(sizes: np.ndarray) -> np.ndarray:
-    """Where each of these consecutive pieces starts, and then where the last one ends."""
+    """The start of each consecutive piece with these sizes, and then the end of the last."""
     offsets = np.zeros(len(sizes) + 1, np.int64)
     np.cumsum(sizes, out=offsets[1:])
     return offsets
 
 
 def ragged_indices(offsets: np.ndarray, pieces: np.ndarray) -> np.ndarray:
-    """The indices of all the items of these pieces, in a row."""
+    """The ranges `offsets[p]:offsets[p + 1]` for each p of `pieces`, concatenated."""
     sizes = offsets[pieces + 1] - offsets[pieces]
     return np.repeat(offsets[pieces] - offsets_of(sizes)[:-1], sizes) + np.arange(sizes.sum())
 
 
 @kernel
-def _place(buckets: np.ndarray, cursors: np.ndarray, order: np.ndarray) -> None:
+def _scatter(buckets: np.ndarray, cursors: np.ndarray, order: np.ndarray) -> None:
     for item in range(len(buckets)):
         order[cursors[buckets[item]]] = item
         cursors[buckets[item]] += 1
@@ -30,5 +30,5 @@ def bucket_order(buckets: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarra
     buckets = np.ascontiguousarray(buckets, np.int64)
     offsets = offsets_of(np.bincount(buckets, minlength=count))
     order = np.empty(len(buckets), np.int64)
-    _place(buckets, offsets.copy(), order)
+    _scatter(buckets, offsets.copy(), order)
     return order, offsets

@@ -1,4 +1,4 @@
-"""Explicit SIMD for kernels: a vector type that lives in registers, and operations on it.
+"""Explicit SIMD for kernels: a vector type and its operations, and raw pointers to load from.
 
 Everything is generic LLVM IR, which lowers to whatever the processor has, except `lookup`, which
 names each family's byte shuffle. A vector may be wider than a register; LLVM then splits it.
@@ -31,7 +31,8 @@ _SHUFFLES = {
     "ssse3": ("llvm.x86.ssse3.pshuf.b.128", 16),
     "neon": ("llvm.aarch64.neon.tbl1.v16i8", 16),
 }
-# On x86, a byte's absolute value came with the byte shuffle, at each width of register.
+# x86 gained `pabsb` together with the byte shuffle at each register width, so the register that
+# LLVM uses for this function shows which shuffle the target has.
 _PROBE = """
 declare <64 x i8> @llvm.abs.v64i8(<64 x i8>, i1)
 define <64 x i8> @probe(<64 x i8> %bytes) {
@@ -43,8 +44,11 @@ _FEATURE_OF_REGISTER = {"zmm": "avx512bw", "ymm": "avx2", "xmm": "ssse3"}
 
 
 def _widest_shuffle() -> tuple[str, int] | None:
-    """LLVM is asked, as it aborts on an instruction that its target lacks, and a list of features
-    does not tell: the processor's name adds to it, and one feature turns others on or off."""
+    """Found by compiling a probe, because LLVM aborts on an instruction that its target lacks.
+
+    The list of features is not enough: the processor's name implies more, and one feature turns
+    others on or off.
+    """
     if platform.machine() in ("aarch64", "arm64"):
         return _SHUFFLES["neon"]  # which every such processor has
     binding.initialize_native_target()
@@ -97,34 +101,36 @@ def _lanewise(builder: Any, name: str, first: Any, second: Any) -> Any:
     return _call(builder, f"llvm.{name}.{suffix}", first.type, first, second)
 
 
-def _pick(builder: Any, first: Any, second: Any, lanes: Any) -> Any:
+def _permute(builder: Any, first: Any, second: Any, lanes: Any) -> Any:
     lanes = list(lanes)
     return builder.shuffle_vector(first, second, ir.VectorType(_INT, len(lanes))(lanes))
 
 
-def _join(builder: Any, parts: list[Any]) -> Any:
+def _concatenate(builder: Any, parts: list[Any]) -> Any:
     while len(parts) > 1:
         both = range(2 * parts[0].type.count)
-        parts = [_pick(builder, parts[at], parts[at + 1], both) for at in range(0, len(parts), 2)]
+        parts = [
+            _permute(builder, parts[at], parts[at + 1], both) for at in range(0, len(parts), 2)
+        ]
     return parts[0]
 
 
 def _broadcast(builder: Any, scalar: Any, lanes: int) -> Any:
     single = builder.insert_element(ir.VectorType(scalar.type, 1)(None), scalar, _INT(0))
-    return _pick(builder, single, single, [0] * lanes)
+    return _permute(builder, single, single, [0] * lanes)
 
 
 def _shift_up(builder: Any, vector: Any, filler: Any, by: int) -> Any:
     lanes = vector.type.count
-    return _pick(builder, filler, vector, range(lanes - by, 2 * lanes - by))
+    return _permute(builder, filler, vector, range(lanes - by, 2 * lanes - by))
 
 
-def _place(builder: Any, pointer: Any, index: Any, kind: Any) -> Any:
+def _pointer_to(builder: Any, pointer: Any, index: Any, kind: Any) -> Any:
     return builder.bitcast(builder.gep(pointer, [index]), kind.as_pointer())
 
 
 def _load(builder: Any, pointer: Any, index: Any, kind: Any) -> Any:
-    return builder.load(_place(builder, pointer, index, kind), align=1, typ=kind)
+    return builder.load(_pointer_to(builder, pointer, index, kind), align=1, typ=kind)
 
 
 @_operation
@@ -159,15 +165,16 @@ def reinterpret(typing: Any, pointer: Any, element: Any) -> Any:
 @_operation
 def prefetch(typing: Any, pointer: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        place = _place(builder, values[0], values[1], _BYTE)
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), place, _INT(0), _INT(3), _INT(1))
+        place = _pointer_to(builder, values[0], values[1], _BYTE)
+        for_reading, all_levels, is_data = _INT(0), _INT(3), _INT(1)
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), place, for_reading, all_levels, is_data)
 
     return types.none(pointer, types.intp), emit
 
 
 @intrinsic
 def atomic_min(typing: Any, pointer: Any, index: Any, value: Any) -> Any:
-    """Lower the signed integer `pointer[index]` to `value`, and return what it was."""
+    """Atomically set the signed `pointer[index]` to at most `value`. Returns its old value."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.atomic_rmw(
@@ -205,7 +212,9 @@ def load_lanes(typing: Any, pointer: Any, index: Any, lanes: Any) -> Any:
 @_operation
 def store(typing: Any, pointer: Any, index: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        builder.store(values[2], _place(builder, values[0], values[1], values[2].type), align=1)
+        builder.store(
+            values[2], _pointer_to(builder, values[0], values[1], values[2].type), align=1
+        )
 
     if pointer.dtype.bitwidth != vector.element.bitwidth:
         return None
@@ -213,32 +222,32 @@ def store(typing: Any, pointer: Any, index: Any, vector: Any) -> Any:
 
 
 @_operation
-def lane_floor(typing: Any, vector: Any) -> Any:
-    """The least integer that a lane holds."""
-    least = vector.element.minval
-    return types.int64(vector), lambda context, *_: context.get_constant(types.int64, least)
+def min_value(typing: Any, vector: Any) -> Any:
+    """The smallest integer that a lane of this vector's type can hold."""
+    minimum = vector.element.minval
+    return types.int64(vector), lambda context, *_: context.get_constant(types.int64, minimum)
 
 
 @_operation
-def splat(typing: Any, model: Any, value: Any) -> Any:
-    """A vector like `model` with `value` in every lane."""
+def splat(typing: Any, like: Any, value: Any) -> Any:
+    """A vector of the same type as `like`, with `value` in every lane."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        scalar = context.cast(builder, values[1], signature.args[1], model.element)
-        return _broadcast(builder, scalar, model.lanes)
+        scalar = context.cast(builder, values[1], signature.args[1], like.element)
+        return _broadcast(builder, scalar, like.lanes)
 
-    return model(model, types.unliteral(value)), emit
+    return like(like, types.unliteral(value)), emit
 
 
 @_operation
-def convert(typing: Any, vector: Any, model: Any) -> Any:
-    """Sign-extend or truncate integer lanes to the type of `model`."""
+def convert(typing: Any, vector: Any, like: Any) -> Any:
+    """Sign-extend or truncate integer lanes to the type of `like`."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        widens = vector.element.bitwidth < model.element.bitwidth
+        widens = vector.element.bitwidth < like.element.bitwidth
         return (builder.sext if widens else builder.trunc)(values[0], values[1].type)
 
-    return model(vector, model), emit
+    return like(vector, like), emit
 
 
 def _binary(combine: Callable[[Any, Any, Any], Any]) -> Any:
@@ -283,7 +292,7 @@ def lowest_bit(typing: Any, bits: Any) -> Any:
 
 
 @_operation
-def greatest(typing: Any, vector: Any) -> Any:
+def max_lane(typing: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         name = f"llvm.vector.reduce.smax.v{vector.lanes}i{vector.element.bitwidth}"
         return builder.sext(_call(builder, name, values[0].type.element, *values), ir.IntType(64))
@@ -295,37 +304,37 @@ def greatest(typing: Any, vector: Any) -> Any:
 def maximum_before(typing: Any, vector: Any, decay: Any) -> Any:
     """Lane k becomes the greatest `vector[j] - (k - 1 - j) * decay` for j < k, saturating.
 
-    Latency is what counts, so each round looks four times as far back as the last, and a round is
-    left out when nothing can reach so far.
+    This prefix scan is bound by latency, so each round looks four times as far back as the last,
+    and a round is skipped when every lane would decay to the minimum over its distance.
     """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         kind, bits, lanes = values[0].type, vector.element.bitwidth, vector.lanes
         # Unsigned lanes let one subtraction span the whole range.
-        sign, most = kind([-(1 << bits - 1)] * lanes), values[1].type((1 << bits) - 1)
+        sign, max_loss = kind([-(1 << bits - 1)] * lanes), values[1].type((1 << bits) - 1)
 
-        def losses(distance: int) -> Any:
+        def decay_over(distance: int) -> Any:
             loss = builder.mul(values[1], values[1].type(distance))
-            loss = builder.select(builder.icmp_signed("<", loss, most), loss, most)
+            loss = builder.select(builder.icmp_signed("<", loss, max_loss), loss, max_loss)
             return _broadcast(builder, builder.trunc(loss, kind.element), lanes)
 
-        def widened(running: Any, step: int, offset: int) -> Any:
+        def look_back(running: Any, step: int, offset: int) -> Any:
             terms = []
             for distance in range(0, min(4 * step, lanes), step):
                 shifted = _shift_up(builder, running, kind(None), distance + offset)
-                terms.append(_lanewise(builder, "usub.sat", shifted, losses(distance)))
+                terms.append(_lanewise(builder, "usub.sat", shifted, decay_over(distance)))
             while len(terms) > 1:
                 terms = [*terms[2:], _lanewise(builder, "umax", *terms[:2])]
             return terms[0]
 
         unsigned = builder.xor(values[0], sign)
-        running = cgutils.alloca_once_value(builder, widened(unsigned, 1, 1))
+        running = cgutils.alloca_once_value(builder, look_back(unsigned, 1, 1))
         for step in (step for step in (4, 16) if step < lanes):
-            reaching = builder.icmp_unsigned(">", unsigned, losses(step))
+            reaching = builder.icmp_unsigned(">", unsigned, decay_over(step))
             with builder.if_then(
                 cgutils.is_true(builder, builder.bitcast(reaching, ir.IntType(lanes)))
             ):
-                builder.store(widened(builder.load(running), step, 0), running)
+                builder.store(look_back(builder.load(running), step, 0), running)
         return builder.xor(builder.load(running), sign)
 
     return vector(vector, types.int64), emit
@@ -341,12 +350,14 @@ def _shuffle_bytes(builder: Any, table: Any, indices: Any) -> Any:
         zero = indices.type(None)
         return builder.select(builder.icmp_signed("<", indices, zero), zero, found)
     name, width = SHUFFLE
-    tables = _pick(builder, table, table, [lane % TABLE_BYTES for lane in range(width)])
+    tables = _permute(builder, table, table, [lane % TABLE_BYTES for lane in range(width)])
     parts = [
-        _pick(builder, indices, indices, range(start, start + width))
+        _permute(builder, indices, indices, range(start, start + width))
         for start in range(0, lanes, width)
     ]
-    return _join(builder, [_call(builder, name, tables.type, tables, part) for part in parts])
+    return _concatenate(
+        builder, [_call(builder, name, tables.type, tables, part) for part in parts]
+    )
 
 
 @_operation
@@ -378,7 +389,7 @@ def transpose(typing: Any, source: Any, starts: Any, target: Any) -> Any:
 
         side, half = TABLE_BYTES, TABLE_BYTES // 2
         rows = [
-            _join(builder, [piece(lane) for lane in range(row, VECTOR_BYTES, side)])
+            _concatenate(builder, [piece(lane) for lane in range(row, VECTOR_BYTES, side)])
             for row in range(side)
         ]
         # Four rounds of interleaving row r with row r + 8 transpose each square of 16 by 16.
@@ -386,12 +397,12 @@ def transpose(typing: Any, source: Any, starts: Any, target: Any) -> Any:
         low = lane // side * side + lane % side // 2 + lane % 2 * VECTOR_BYTES
         for _ in range(4):
             rows = [
-                _pick(builder, rows[row], rows[row + half], (low + offset).tolist())
+                _permute(builder, rows[row], rows[row + half], (low + offset).tolist())
                 for row in range(half)
                 for offset in (0, half)
             ]
         for number, row in enumerate(rows):
-            place = _place(builder, values[2], _INT(number * VECTOR_BYTES), row.type)
+            place = _pointer_to(builder, values[2], _INT(number * VECTOR_BYTES), row.type)
             builder.store(row, place, align=1)
 
     return types.none(source, starts, target), emit

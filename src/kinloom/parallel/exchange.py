@@ -13,7 +13,7 @@ from mpi4py import MPI
 from kinloom.kernels.radix import bucket_order, offsets_of, ragged_indices
 from kinloom.parallel.world import World, wait
 
-# The most that a rank sends or receives in one MPI call. Results do not depend on it.
+# The maximum that a rank sends or receives in one MPI call. Results do not depend on it.
 BUFFER_BYTES = int(os.environ.get("KINLOOM_BUFFER_BYTES", 1 << 23))
 
 
@@ -44,19 +44,19 @@ def exchange(world: World, rows: np.ndarray, counts: np.ndarray) -> tuple[np.nda
     if world.size == 1:
         return rows, counts
     # Each count travels with the sender's largest, so that all agree on the number of rounds.
-    told = np.column_stack([counts, np.full(world.size, counts.max())]).astype(np.int64)
-    heard = np.empty_like(told)
-    wait(world.comm.Ialltoall(told, heard))
-    received = np.empty((heard[:, 0].sum(), *rows.shape[1:]), rows.dtype)
+    sent_counts = np.column_stack([counts, np.full(world.size, counts.max())]).astype(np.int64)
+    received_counts = np.empty_like(sent_counts)
+    wait(world.comm.Ialltoall(sent_counts, received_counts))
+    received = np.empty((received_counts[:, 0].sum(), *rows.shape[1:]), rows.dtype)
     row_bytes = rows.itemsize * math.prod(rows.shape[1:])
     outgoing = np.split(_as_bytes(np.ascontiguousarray(rows)), np.cumsum(counts[:-1]) * row_bytes)
-    incoming = np.split(_as_bytes(received), np.cumsum(heard[:-1, 0]) * row_bytes)
+    incoming = np.split(_as_bytes(received), np.cumsum(received_counts[:-1, 0]) * row_bytes)
     incoming[world.rank][:] = outgoing[world.rank]
     incoming[world.rank] = outgoing[world.rank] = np.empty(0, np.uint8)
     traffic.bytes_sent += sum(map(len, outgoing))
 
     share = max(1, BUFFER_BYTES // world.size)
-    for start in range(0, heard[:, 1].max() * row_bytes, share):
+    for start in range(0, received_counts[:, 1].max() * row_bytes, share):
         parts = [part[start : start + share] for part in outgoing]
         places = [place[start : start + share] for place in incoming]
         sizes = [len(place) for place in places]
@@ -64,7 +64,7 @@ def exchange(world: World, rows: np.ndarray, counts: np.ndarray) -> tuple[np.nda
         world.comm.Alltoallv([np.concatenate(parts), [len(p) for p in parts]], [arrived, sizes])
         for place, part in zip(places, np.split(arrived, np.cumsum(sizes[:-1])), strict=True):
             place[:] = part
-    return received, heard[:, 0]
+    return received, received_counts[:, 0]
 
 
 def share_with_all(world: World, rows: np.ndarray) -> np.ndarray:
@@ -85,7 +85,7 @@ def share_with_all(world: World, rows: np.ndarray) -> np.ndarray:
 
 
 class Route:
-    """Takes each row to the rank named for it, and an answer to each row back."""
+    """Sends each row to its destination rank, and can bring an answer to each row back."""
 
     def __init__(self, world: World, destinations: np.ndarray) -> None:
         self.world = world

@@ -16,7 +16,7 @@ from queue import Empty, Queue
 from typing import Any, Generic, Literal, Protocol, TypeVar
 
 from kinloom.errors import ToolError
-from kinloom.parallel.world import LONGEST_NAP_SECONDS, MPI, World, node_name, wait
+from kinloom.parallel.world import MAX_POLL_SECONDS, MPI, World, node_name, poll_interval, wait
 from kinloom.progress import Advance, progress
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 Balance = Literal["dynamic", "static"]
 
-ATTEMPTS = 3
+MAX_ATTEMPTS = 3
 
 
 class Task(Protocol):
@@ -36,7 +36,7 @@ class Task(Protocol):
 
     @property
     def shared(self) -> Callable[[], Any]:
-        """Loads what several tasks need. Tasks that share it return the same object."""
+        """A loader of what several tasks need. Tasks that share it return the same loader."""
 
     def payload(self) -> Any: ...
 
@@ -47,6 +47,8 @@ Collect = Callable[[list[tuple[AnyTask, Any]]], None]
 
 @dataclass
 class Worker:
+    """What one worker did."""
+
     node: str
     rank: int
     blocks: int = 0
@@ -57,6 +59,8 @@ class Worker:
 
 @dataclass
 class Record:
+    """What each worker and node did during one run of the farm."""
+
     balance: str
     workers: list[Worker]
     seconds: float = 0.0
@@ -81,15 +85,15 @@ class Record:
 
 
 @dataclass(frozen=True)
-class Order:
+class _Assignment:
     worker: int
     task: int
     payload: Any
-    shared: Any  # None while it is still the last one sent to this rank
+    shared: Any  # None if the rank has it already, from its last assignment
 
 
 @dataclass(frozen=True)
-class Reply:
+class _Reply:
     worker: int
     task: int
     seconds: float
@@ -97,8 +101,8 @@ class Reply:
     error: Exception | None
 
 
-class _Shared:
-    """Prepared by the first worker that needs it, and dropped with the last."""
+class _SharedInput:
+    """What several tasks need, such as a database. The first worker to ask prepares it."""
 
     def __init__(self, prepare: Callable[[Any], Any], raw: Any) -> None:
         self._prepare, self._raw = prepare, raw
@@ -112,27 +116,29 @@ class _Shared:
             return self._prepared
 
 
-class Crew:
+class _ThreadPool:
+    """The workers of one rank. Each assignment runs on a new thread and queues a reply."""
+
     def __init__(self, prepare: Callable[[Any], Any], work: Callable[[Any, Any], Any]) -> None:
         # Not SimpleQueue, whose get() can block for ever when a very short timeout runs out.
-        self.replies: Queue[Reply] = Queue()
+        self.replies: Queue[_Reply] = Queue()
         self._prepare, self._work = prepare, work
-        self._shared = _Shared(prepare, None)
+        self._shared = _SharedInput(prepare, None)
 
-    def start(self, order: Order) -> None:
-        if order.shared is not None:
-            self._shared = _Shared(self._prepare, order.shared)
-        threading.Thread(target=self._carry_out, args=(order, self._shared), daemon=True).start()
+    def start(self, assignment: _Assignment) -> None:
+        if assignment.shared is not None:
+            self._shared = _SharedInput(self._prepare, assignment.shared)
+        threading.Thread(target=self._run, args=(assignment, self._shared), daemon=True).start()
 
-    def _carry_out(self, order: Order, shared: _Shared) -> None:
+    def _run(self, assignment: _Assignment, shared: _SharedInput) -> None:
         started = time.monotonic()
         result, failure = None, None
         try:
-            result = self._work(shared.get(), order.payload)
+            result = self._work(shared.get(), assignment.payload)
         except Exception as error:
             failure = error
         seconds = time.monotonic() - started
-        self.replies.put(Reply(order.worker, order.task, seconds, result, failure))
+        self.replies.put(_Reply(assignment.worker, assignment.task, seconds, result, failure))
 
 
 def run_farm(
@@ -154,36 +160,35 @@ def run_farm(
     """
     places = world.comm.allgather([(node_name(), world.rank)] * workers)
     record = Record(balance, [Worker(*place) for rank in places for place in rank])
-    crew = Crew(prepare, work)
+    pool = _ThreadPool(prepare, work)
     with world.failing_together():
         if world.is_root:
             with progress(label, sum(task.cost for task in tasks)) as advance:
-                _Master(world, crew, tasks, record, _Writer(collect, len(record.workers))).run(
-                    advance
-                )
+                writer = _Writer(collect, len(record.workers))
+                _Master(world, pool, tasks, record, writer).run(advance)
         else:
-            _relay(world, crew, workers)
+            _relay(world, pool, workers)
     return record
 
 
 def _receive(world: World) -> list[Any]:
-    # The first probe may only set the library's progress engine going.
+    # The first probe may only start MPI's progress engine, and miss a message that has arrived.
     message = world.comm.improbe() or world.comm.improbe()
     return [message.recv()] if message else []
 
 
-def _relay(world: World, crew: Crew, workers: int) -> None:
-    """Pass orders from the master to this rank's crew, and replies back, until told to stop."""
+def _relay(world: World, pool: _ThreadPool, workers: int) -> None:
+    """Pass the master's assignments to this rank's threads, and replies back, until it stops."""
     busy, waiting_since = 0, time.monotonic()
     while True:
-        for order in _receive(world):
-            if order is None:
+        for assignment in _receive(world):
+            if assignment is None:
                 return
-            crew.start(order)
+            pool.start(assignment)
             busy += 1
-        nap = min((time.monotonic() - waiting_since) / 8, LONGEST_NAP_SECONDS)
+        timeout = poll_interval(waiting_since)
         with suppress(Empty):
-            reply = crew.replies.get(timeout=None if busy == workers else nap)
+            reply = pool.replies.get(timeout=None if busy == workers else timeout)
             wait(world.comm.isend(reply, dest=0))
             busy, waiting_since = busy - 1, time.monotonic()
 
@@ -220,6 +225,7 @@ class _Writer(Generic[AnyTask]):
 
 
 def _split_evenly(tasks: Sequence[Task], workers: int) -> list[deque[int]]:
+    """The static balance: each task, costliest first, goes to the worker with the least load."""
     shares: list[list[int]] = [[] for _ in range(workers)]
     loads = [(0.0, worker) for worker in range(workers)]
     for number in sorted(range(len(tasks)), key=lambda number: -tasks[number].cost):
@@ -230,15 +236,17 @@ def _split_evenly(tasks: Sequence[Task], workers: int) -> list[deque[int]]:
 
 
 class _Master(Generic[AnyTask]):
+    """Gives each idle worker its next task, and passes the results to the writer."""
+
     def __init__(
         self,
         world: World,
-        crew: Crew,
+        pool: _ThreadPool,
         tasks: Sequence[AnyTask],
         record: Record,
         writer: _Writer[AnyTask],
     ) -> None:
-        self.world, self.crew, self.tasks = world, crew, tasks
+        self.world, self.pool, self.tasks = world, pool, tasks
         self.record, self.writer = record, writer
         count = len(record.workers)
         one_queue_for_all = [deque(range(len(tasks)))] * count
@@ -248,34 +256,36 @@ class _Master(Generic[AnyTask]):
         # Every rank's first worker comes before any second one, to spread a short job over nodes.
         ranks = [worker.rank for worker in record.workers]
         self.idle = sorted(range(count), key=lambda worker: worker - ranks.index(ranks[worker]))
-        self.held: dict[int, Callable[[], Any]] = {}
-        self.loaded: tuple[Callable[[], Any] | None, Any] = None, None
-        self.posted: list[MPI.Request] = []
+        self.shared_on_rank: dict[int, Callable[[], Any]] = {}
+        self.last_loaded: tuple[Callable[[], Any] | None, Any] = None, None
+        self.pending_sends: list[MPI.Request] = []
         self.failures: dict[int, list[str]] = defaultdict(list)  # the nodes on which each failed
         self.error: Exception | None = None
         self.started = time.monotonic()
 
     def run(self, advance: Advance) -> None:
-        self._hand_out()
+        self._assign_tasks()
         while len(self.idle) < len(self.queues):
             for reply in self._replies():
-                self._settle(reply, advance)
-                self._hand_out()
+                self._handle_reply(reply, advance)
+                self._assign_tasks()
         self.record.seconds = time.monotonic() - self.started
         for rank in range(1, self.world.size):
             self._post(None, rank)
-        for request in self.posted:
+        for request in self.pending_sends:
             wait(request)
         self.writer.finish()
         if error := self.error or self.writer.error:
             raise error
 
-    def _replies(self) -> list[Reply]:
-        self.posted = [request for request in self.posted if not request.Test()]
+    def _replies(self) -> list[_Reply]:
+        self.pending_sends = [request for request in self.pending_sends if not request.Test()]
         replies = _receive(self.world)
-        nap = None if self.world.size == 1 else 0 if replies or self.posted else LONGEST_NAP_SECONDS
+        timeout: float | None = None  # with one rank, only the local threads can reply
+        if self.world.size > 1:
+            timeout = 0 if replies or self.pending_sends else MAX_POLL_SECONDS
         with suppress(Empty):
-            replies.append(self.crew.replies.get(timeout=nap))
+            replies.append(self.pool.replies.get(timeout=timeout))
         return replies
 
     def _may_take_next(self, worker: int) -> bool:
@@ -287,7 +297,7 @@ class _Master(Generic[AnyTask]):
             return True
         return all(other.node in failed_on for other in self.record.workers)
 
-    def _hand_out(self) -> None:
+    def _assign_tasks(self) -> None:
         for worker in list(self.idle):
             if self._may_take_next(worker) and not (self.error or self.writer.error):
                 self.idle.remove(worker)
@@ -296,21 +306,21 @@ class _Master(Generic[AnyTask]):
     def _send(self, worker: int, number: int) -> None:
         task, rank = self.tasks[number], self.record.workers[worker].rank
         shared = None
-        if self.held.get(rank) is not task.shared:
-            if self.loaded[0] is not task.shared:
-                self.loaded = task.shared, task.shared()
-            self.held[rank], shared = task.shared, self.loaded[1]
-        order = Order(worker, number, task.payload(), shared)
+        if self.shared_on_rank.get(rank) is not task.shared:
+            if self.last_loaded[0] is not task.shared:
+                self.last_loaded = task.shared, task.shared()
+            self.shared_on_rank[rank], shared = task.shared, self.last_loaded[1]
+        assignment = _Assignment(worker, number, task.payload(), shared)
         if rank == 0:
-            self.crew.start(order)
+            self.pool.start(assignment)
         else:
-            self._post(order, rank)
+            self._post(assignment, rank)
 
-    def _post(self, order: Order | None, rank: int) -> None:
+    def _post(self, assignment: _Assignment | None, rank: int) -> None:
         # Never wait here: the rank may itself be waiting to deliver a reply.
-        self.posted.append(self.world.comm.isend(order, dest=rank))
+        self.pending_sends.append(self.world.comm.isend(assignment, dest=rank))
 
-    def _settle(self, reply: Reply, advance: Advance) -> None:
+    def _handle_reply(self, reply: _Reply, advance: Advance) -> None:
         task, worker = self.tasks[reply.task], self.record.workers[reply.worker]
         self.idle.append(reply.worker)
         worker.busy_seconds += reply.seconds
@@ -323,7 +333,7 @@ class _Master(Generic[AnyTask]):
             advance(task.cost)
             return
         self.failures[reply.task].append(worker.node)
-        if isinstance(reply.error, ToolError) and len(self.failures[reply.task]) < ATTEMPTS:
+        if isinstance(reply.error, ToolError) and len(self.failures[reply.task]) < MAX_ATTEMPTS:
             log.warning(
                 "A block failed on %s and will be tried again: %s", worker.node, reply.error
             )

@@ -24,8 +24,9 @@ log = logging.getLogger(__name__)
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-LAUNCHER_SIZES = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS")
-LONGEST_NAP_SECONDS = 0.005
+# Where MPI launchers state how many ranks they started.
+RANK_COUNT_VARIABLES = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS")
+MAX_POLL_SECONDS = 0.005
 
 
 def node_name() -> str:
@@ -37,15 +38,22 @@ def library_name() -> str:
     return f"{vendor} {'.'.join(map(str, version))}"
 
 
+def poll_interval(waiting_since: float) -> float:
+    """How long to sleep between polls: a share of the wait so far, so short waits stay short."""
+    return min((time.monotonic() - waiting_since) / 8, MAX_POLL_SECONDS)
+
+
 def wait(request: MPI.Request) -> None:
     """Wait without spinning: a blocking MPI call would take a whole core."""
     started = time.monotonic()
     while not request.Test():
-        time.sleep(min((time.monotonic() - started) / 8, LONGEST_NAP_SECONDS))
+        time.sleep(poll_interval(started))
 
 
 @dataclass(frozen=True)
 class World:
+    """An MPI communicator, and the number of threads that each of its ranks may use."""
+
     comm: MPI.Intracomm
     threads: int
 
@@ -69,14 +77,17 @@ class World:
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """Apply `function` on this rank's threads; results keep the order of `items`."""
-        if self.threads == 1:  # another thread would have a heap of its own
+        if self.threads == 1:  # a worker thread would cost a second malloc arena
             return list(map(function, items))
         with ThreadPoolExecutor(self.threads) as pool:
             return list(pool.map(function, items))
 
     @contextmanager
     def failing_together(self) -> Iterator[None]:
-        """Raise on every rank if the block raises on any. It must leave no rank waiting."""
+        """If the block raises a KinloomError on any rank, raise it on all of them.
+
+        A rank that fails must not leave another waiting in a collective call inside the block.
+        """
         failure = None
         try:
             yield
@@ -101,7 +112,7 @@ def start(threads: int | None = None, ranks: int | None = None) -> World:
     if comm.rank > 0:
         logging.getLogger("kinloom").setLevel(logging.ERROR)
     if ranks is None and comm.size == 1:
-        ranks = max(int(os.environ.get(name, 1)) for name in LAUNCHER_SIZES)
+        ranks = max(int(os.environ.get(name, 1)) for name in RANK_COUNT_VARIABLES)
     if ranks is not None and comm.size != ranks:
         raise UsageError(
             f"{ranks} MPI ranks were asked for, but this job has {comm.size}. The launcher does "
@@ -109,10 +120,10 @@ def start(threads: int | None = None, ranks: int | None = None) -> World:
             "the bundled MPICH, use the mpiexec beside kinloom, or `srun --mpi=pmi2 -n RANKS`. "
             "With your site's MPI, set both MPI4PY_LIBMPI and KINLOOM_MPIEXEC."
         )
-    places = comm.allgather((node_name(), usable_cores()))
+    nodes_and_cores = comm.allgather((node_name(), usable_cores()))
     if threads is None:
-        neighbours = sum(node == node_name() for node, _ in places)
-        threads = max(1, min(usable_cores(), (os.cpu_count() or 1) // neighbours))
-    for rank, (node, cores) in enumerate(places):
+        ranks_on_node = sum(node == node_name() for node, _ in nodes_and_cores)
+        threads = max(1, min(usable_cores(), (os.cpu_count() or 1) // ranks_on_node))
+    for rank, (node, cores) in enumerate(nodes_and_cores):
         log.info("Rank %d of %d on %s: %d threads, %d cores", rank, comm.size, node, threads, cores)
     return World(comm, threads)

@@ -1,1 +1,1 @@
-"""Search engines, and the farm that runs them over blocks of queries."""
+"""Search engines, and running them over blocks of queries on the task farm."""

@@ -1,7 +1,7 @@
 """Cutting search work into target shards and query blocks.
 
-The cut ignores the number of workers. BLAST's heuristics shift slightly with a query's
-neighbours in its batch, so only equal blocks give equal results on any number of ranks.
+The blocks do not depend on the number of workers. BLAST's results shift slightly with the other
+queries in a batch, so only identical blocks give identical results on any number of ranks.
 """
 
 from collections.abc import Iterable, Iterator
@@ -15,14 +15,17 @@ from kinloom.search.hits import Numbers
 
 # A block grows as its shard shrinks, up to this many times the engine's usual residues.
 MAX_GROWTH = 8
-# Towards the end no block takes over a third of what is left, so workers finish together even
-# if one runs at half speed. None shrinks below this share of the usual residues.
+# No block takes more than this share of the remaining work, so that workers finish together even
+# if one runs at half speed.
 TAIL_SHARE = 1 / 3
+# But none shrinks below this share of the usual residues.
 MIN_SHARE = 1 / 4
 
 
 @dataclass(frozen=True, eq=False)
 class Shard:
+    """The targets of one database. Calling it gives what the farm sends to a rank."""
+
     sequences: Sequences
     numbers: Numbers
 
@@ -32,6 +35,8 @@ class Shard:
 
 @dataclass(frozen=True, eq=False)
 class Block:
+    """One task of the farm: some queries, to be searched against the shard `shared`."""
+
     sequences: Sequences
     numbers: Numbers
     shared: Shard
@@ -42,15 +47,15 @@ class Block:
         return self.numbers, self.sequences.take(self.numbers)
 
 
-def _shards(targets: Sequences, numbers: Numbers, most_residues: int) -> list[Shard]:
+def _shards(targets: Sequences, numbers: Numbers, max_residues: int) -> list[Shard]:
     ends = np.cumsum(targets.lengths[numbers])
-    count = -(-int(ends[-1]) // most_residues)
+    count = -(-int(ends[-1]) // max_residues)
     cuts = np.searchsorted(ends, np.arange(1, count) * ends[-1] / count, "right")
     return [Shard(targets, part) for part in np.split(numbers, cuts) if len(part)]
 
 
 def _target_residues(numbers: Numbers, shard: Shard, both_ways: bool) -> NDArray[np.int64]:
-    """How much of the shard each query meets."""
+    """How many of the shard's residues each query is searched against."""
     ends = np.cumsum(np.append(0, shard.sequences.lengths[shard.numbers]))
     if both_ways:
         return ends[np.searchsorted(shard.numbers, numbers, "right")]
@@ -63,6 +68,7 @@ def _strips(
     engine: Engine,
     both_ways: bool,
 ) -> Iterator[tuple[Numbers, Shard]]:
+    """Each shard of each rectangle, with the queries that are to be searched against it."""
     for query_numbers, target_numbers in rectangles:
         if both_ways:
             target_numbers = target_numbers[target_numbers <= query_numbers[-1]]
@@ -95,11 +101,11 @@ def plan_blocks(
         (costs(*strip).sum(), *strip) for strip in _strips(targets, rectangles, engine, both_ways)
     ]
     strips.sort(key=lambda strip: -strip[0])
-    left = sum(cost for cost, *_ in strips)
-    usual = block_residues or engine.block_residues
-    most_residues = block_residues or usual * MAX_GROWTH
-    most_cost = np.inf if block_residues else usual * engine.shard_residues
-    least_residues = min(usual, engine.block_residues * MIN_SHARE)
+    cost_left = sum(cost for cost, *_ in strips)
+    usual_residues = block_residues or engine.block_residues
+    max_residues = block_residues or usual_residues * MAX_GROWTH
+    max_cost = np.inf if block_residues else usual_residues * engine.shard_residues
+    min_residues = min(usual_residues, engine.block_residues * MIN_SHARE)
 
     blocks = []
     for _, numbers, shard in strips:
@@ -108,14 +114,14 @@ def plan_blocks(
         strip_blocks, start = [], 0
         while start < len(numbers):
             residues, cost = residues_before[start], cost_before[start]
-            by_cost = np.searchsorted(cost_before, cost + min(most_cost, left * TAIL_SHARE))
-            least, most = np.searchsorted(
-                residues_before, [residues + least_residues, residues + most_residues]
+            by_cost = np.searchsorted(cost_before, cost + min(max_cost, cost_left * TAIL_SHARE))
+            min_end, max_end = np.searchsorted(
+                residues_before, [residues + min_residues, residues + max_residues]
             )
-            end = min(max(by_cost, least), most, len(numbers))
+            end = min(max(by_cost, min_end), max_end, len(numbers))
             size = int(residues_before[end] - residues), float(cost_before[end] - cost)
             strip_blocks.append(Block(queries, numbers[start:end], shard, *size))
-            left -= size[1]
+            cost_left -= size[1]
             start = int(end)
         blocks += sorted(strip_blocks, key=lambda block: -block.cost)
     return blocks

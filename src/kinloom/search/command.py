@@ -24,6 +24,7 @@ from kinloom.search.hits import Hits, pack
 from kinloom.search.tabular import parse_tabular
 
 TARGETS_FILE = "targets.fa"
+MAX_ERROR_CHARACTERS = 2000  # shown from the end of a program's stderr
 PLACEHOLDER = re.compile(r"\{(targets|evalue|dbsize)\}")
 
 
@@ -39,16 +40,16 @@ def run_tool(command: Sequence[str], stdin: bytes = b"", folder: Path | None = N
     environment = {"BLAST_USAGE_REPORT": "false", **os.environ}
     name = Path(command[0]).name
     try:
-        ended = subprocess.run(
+        process = subprocess.run(
             command, input=stdin, capture_output=True, cwd=folder, env=environment
         )
     except OSError as error:
         raise ToolError(f"{name} could not be started: {error.strerror}") from error
-    if code := ended.returncode:
+    if code := process.returncode:
         how = f"exit status {code}" if code > 0 else f"signal {-code}, {signal.strsignal(-code)}"
-        message = ended.stderr.decode(errors="replace").strip()[-2000:]
+        message = process.stderr.decode(errors="replace").strip()[-MAX_ERROR_CHARACTERS:]
         raise ToolError(f"{name} failed ({how}): {message or 'it gave no message'}")
-    return ended.stdout
+    return process.stdout
 
 
 class ToolDatabase:
@@ -60,11 +61,11 @@ class ToolDatabase:
         (self.folder / TARGETS_FILE).write_bytes(targets.as_fasta("t"))
         self._targets = len(targets)
         self.command: list[str] = []
-        # Inside the folder, names are short and have no spaces, which BLAST cannot take.
-        self.run_in: Path | None = self.folder
+        # Running in the folder keeps spaces out of the paths, as BLAST cannot take them.
+        self.working_folder: Path | None = self.folder
 
     def run(self, queries: bytes) -> bytes:
-        return run_tool(self.command, queries, self.run_in)
+        return run_tool(self.command, queries, self.working_folder)
 
     def search(self, queries: Sequences) -> Hits:
         output = self.run(queries.as_fasta("q"))
@@ -72,6 +73,8 @@ class ToolDatabase:
 
 
 class CommandEngine:
+    """Any program that reads FASTA queries on stdin and writes BLAST tabular on stdout."""
+
     symmetric = False
     threaded = False
     block_residues = 20_000
@@ -79,11 +82,13 @@ class CommandEngine:
 
     def __init__(self, command: str) -> None:
         self.words = shlex.split(command)
-        self._uncapped = 0  # no cap on a query's targets is this low
+        self._known_uncapped = 0  # a query with up to this many targets has not hit a cap
 
     def version(self) -> str:
-        """There is no common way to ask, so the bytes of the program, and of the first file among
-        its arguments, which is the script if it is an interpreter, stand in for a version."""
+        """Checksums of the program and of the first file among its arguments, such as a script.
+
+        There is no standard way to ask an arbitrary program for its version.
+        """
         files = [self._program(), *map(Path, filter(os.path.isfile, self.words[1:]))][:2]
         return " ".join(f"{file.name} {sha256_of(file)[:12]}" for file in files)
 
@@ -91,10 +96,13 @@ class CommandEngine:
         self._program()
         return _CommandDatabase(self, self._database(targets, cutoff), targets, cutoff)
 
-    def refuse_cap(self, query: bytes, target: bytes, reported: int, cutoff: Cutoff) -> None:
-        """`query` hit `reported` targets, among them `target`. If it hits just as many of a larger
-        number of copies of that one, the program has left the others out."""
-        if reported <= self._uncapped:
+    def check_for_cap(self, query: bytes, target: bytes, reported: int, cutoff: Cutoff) -> None:
+        """Raise if the program caps the number of targets that it reports for a query.
+
+        `query` hit `reported` targets, among them `target`. It is searched again, against many
+        more copies of that target. If the count is the same, it is a cap.
+        """
+        if reported <= self._known_uncapped:
             return
         copies = Sequences.of([target] * (2 * reported + 10))
         hits = self._database(copies, cutoff).search(Sequences.of([query]))
@@ -105,7 +113,7 @@ class CommandEngine:
                 "has reached that cap, so hits would be lost. Lift it in the command: BLAST takes "
                 "`-max_target_seqs 1000000`, and DIAMOND `-k0`."
             )
-        self._uncapped = max(self._uncapped, reported, found - 1)
+        self._known_uncapped = max(self._known_uncapped, reported, found - 1)
 
     def _database(self, targets: Sequences, cutoff: Cutoff) -> ToolDatabase:
         database = ToolDatabase(targets)
@@ -117,17 +125,17 @@ class CommandEngine:
         database.command = [
             PLACEHOLDER.sub(lambda found: str(values[found[1]]), word) for word in self.words
         ]
-        database.run_in = None  # the user's relative paths start from the project folder
+        database.working_folder = None  # the user's relative paths start from the project folder
         return database
 
     def _program(self) -> Path:
-        remedy = "Install it, or mend the first word of the search command."
+        remedy = "Install it, or correct the first word of the search command."
         return Path(find_program(self.words[0], remedy))
 
 
 @dataclass(frozen=True)
 class _CommandDatabase:
-    """Checks each block's query with the most targets, as any cap shows there first."""
+    """After each search, checks the query with the most targets, where a cap would show first."""
 
     engine: CommandEngine
     tool: ToolDatabase
@@ -144,5 +152,5 @@ class _CommandDatabase:
             best = rows[[hits["bitscore"][rows].argmax()]]
             (letters,) = queries.take(hits["query"][best])
             (target,) = self.targets.take(hits["target"][best])
-            self.engine.refuse_cap(letters, target, int(counts[query]), self.cutoff)
+            self.engine.check_for_cap(letters, target, int(counts[query]), self.cutoff)
         return hits

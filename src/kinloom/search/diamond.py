@@ -40,7 +40,7 @@ class DiamondEngine:
         database = _DiamondDatabase(targets)
         database.command = [
             *("diamond", "blastp", self.mode, "--threads", str(threads), "--quiet"),
-            # Straight from FASTA, as makedb cannot be told that a peptide like GTGG is no DNA.
+            # Search the FASTA itself, because makedb refuses a peptide like GTGG as DNA.
             *("--db", TARGETS_FILE, "--ignore-warnings"),
             *("--evalue", str(cutoff.evalue), "--dbsize", str(cutoff.database_size)),
             *("--algo", "0", "--no-ranking", "-k0", "-c1"),

@@ -33,9 +33,9 @@ def search_blocks(
         if not both_ways:
             return encode(renumber(database.search(sequences), queries, targets))
         limits = np.searchsorted(targets, queries, "right")
-        there, back = cast(SymmetricDatabase, database).search_both_ways(sequences, limits)
-        there, back = renumber(there, queries, targets), renumber(back, targets, queries)
-        return encode(concatenate([there, take(back, back["query"] != back["target"])]))
+        forward, reverse = cast(SymmetricDatabase, database).search_both_ways(sequences, limits)
+        forward, reverse = renumber(forward, queries, targets), renumber(reverse, targets, queries)
+        return encode(concatenate([forward, take(reverse, reverse["query"] != reverse["target"])]))
 
     record = run_farm(
         world,

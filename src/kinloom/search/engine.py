@@ -12,6 +12,8 @@ from kinloom.search.hits import Hits
 
 @dataclass(frozen=True)
 class Sequences:
+    """Many sequences in two flat arrays: cheap to slice, send between ranks or give a kernel."""
+
     letters: NDArray[np.uint8]  # upper-case ASCII, with no separators
     offsets: NDArray[np.int64]  # sequence i is letters[offsets[i]:offsets[i + 1]]
 
@@ -24,20 +26,20 @@ class Sequences:
         return len(self.offsets) - 1
 
     def __iter__(self) -> Iterator[bytes]:
-        return iter(self._pick(np.arange(len(self))))
+        return iter(self._as_bytes(np.arange(len(self))))
 
     @property
     def lengths(self) -> NDArray[np.int64]:
         return np.diff(self.offsets)
 
     def take(self, positions: NDArray[np.integer]) -> "Sequences":
-        return Sequences.of(self._pick(positions))
+        return Sequences.of(self._as_bytes(positions))
 
     def as_fasta(self, prefix: str) -> bytes:
-        """Named by position, because tools rewrite or refuse many real IDs."""
+        """FASTA with IDs that are positions, because tools rewrite or refuse many real IDs."""
         return b"".join(b">%s%d\n%s\n" % (prefix.encode(), *entry) for entry in enumerate(self))
 
-    def _pick(self, positions: NDArray[np.integer]) -> list[bytes]:
+    def _as_bytes(self, positions: NDArray[np.integer]) -> list[bytes]:
         bounds = zip(
             self.offsets[positions].tolist(), self.offsets[positions + 1].tolist(), strict=True
         )

@@ -25,7 +25,7 @@ HIT_COLUMNS: Mapping[str, type[np.generic]] = {
 Hits = dict[str, np.ndarray]  # one array per column of HIT_COLUMNS, rows in any order
 Numbers = NDArray[np.integer]
 
-SMALLEST_EVALUE = 1e-180  # BLAST prints anything below as 0.0
+MIN_PRINTED_EVALUE = 1e-180  # BLAST prints anything below as 0.0
 
 
 def no_hits() -> Hits:
@@ -68,27 +68,28 @@ class Copies:
 
 
 def pack(high: Numbers, low: Numbers) -> NDArray[np.int64]:
+    """Two non-negative 32-bit integers as one that sorts by `high` and then by `low`."""
     return high.astype(np.int64) << 32 | low
 
 
-def _weakness(hits: Hits) -> NDArray[np.int64]:
-    """32 bits that order by E-value, and by score among E-values that print as zero."""
+def _significance_key(hits: Hits) -> NDArray[np.int64]:
+    """A 32-bit sort key, best hit first: by E-value, or by score if that prints as zero."""
     # Non-negative floats order as their bit patterns do.
     by_evalue = (1 << 31) + (hits["evalue"].view(np.int64) >> 32)
     by_score = np.iinfo(np.int32).max - np.maximum(hits["bitscore"], 0).view(np.int32)
-    return np.where(hits["evalue"] < SMALLEST_EVALUE, by_score, by_evalue)
+    return np.where(hits["evalue"] < MIN_PRINTED_EVALUE, by_score, by_evalue)
 
 
 def in_report_order(hits: Hits) -> Hits:
     """Queries in order, each with its best targets first, and a pair's best alignment first."""
     pair = pack(hits["query"], hits["target"])
-    weakness = _weakness(hits)
+    key = _significance_key(hits)
     rows = np.argsort(pair)
-    opens_pair = np.diff(pair[rows], prepend=-1) != 0
+    starts_pair = np.diff(pair[rows], prepend=-1) != 0
     # Few pairs have several alignments, so only those pay for the full comparison.
-    several = ~opens_pair | np.append(~opens_pair[1:], False)[: len(rows)]
+    several = ~starts_pair | np.append(~starts_pair[1:], False)[: len(rows)]
     tied = rows[several]
     keys = [column[tied] for column in reversed(hits.values())]
-    rows[several] = tied[np.lexsort((*keys, weakness[tied], pair[tied]))]
-    best = weakness[rows[opens_pair]][np.cumsum(opens_pair) - 1]
+    rows[several] = tied[np.lexsort((*keys, key[tied], pair[tied]))]
+    best = key[rows[starts_pair]][np.cumsum(starts_pair) - 1]
     return take(hits, rows[np.argsort(pack(hits["query"][rows], best), kind="stable")])

@@ -18,7 +18,7 @@ def _check_command(command: str) -> None:
         shlex.split(command)
     except ValueError as error:
         raise UsageError(
-            f"the command `{command}` is malformed ({error}); mend its quotes"
+            f"the command `{command}` is malformed ({error}); correct its quotes"
         ) from error
     if "{targets}" not in command:
         raise UsageError(

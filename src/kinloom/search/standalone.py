@@ -1,4 +1,4 @@
-"""One FASTA file against another, without a store."""
+"""`kinloom search`: one FASTA file against another, without a store."""
 
 import logging
 import pickle
@@ -35,20 +35,22 @@ ROWS_PER_SLICE = 250_000
 MAX_SLICES_AT_ONCE = 8
 
 
-def _warn_of_odd_records(path: Path, fasta: Fasta) -> None:
-    odd: dict[str, list[str]] = defaultdict(list)
+def _warn_about_records(path: Path, fasta: Fasta) -> None:
+    problems: dict[str, list[str]] = defaultdict(list)
     for name, reason in fasta.skipped:
-        odd[f"not searched ({reason})"].append(name)
+        problems[f"not searched ({reason})"].append(name)
     for name, count in Counter(fasta.ids).items():
         if count > 1:
-            odd["given to several records, whose hits cannot be told apart"].append(name)
-    for problem, names in odd.items():
+            problems["given to several records, whose hits cannot be told apart"].append(name)
+    for problem, names in problems.items():
         more = f" and {len(names) - 1:,} more" if len(names) > 1 else ""
         log.warning("%s: %s%s: %s", path, excerpt(names[0]), more, problem)
 
 
 @dataclass(frozen=True)
-class _Side:
+class _Input:
+    """The queries or the targets. Identical sequences are searched once."""
+
     ids: list[str]
     alphabet: str
     residues: int
@@ -56,22 +58,24 @@ class _Side:
     copies: Copies
 
     @classmethod
-    def read(cls, path: Path) -> "_Side":
+    def read(cls, path: Path) -> "_Input":
         fasta = read_fasta(path)
         numbers: dict[bytes, int] = {}
         of_gene = [numbers.setdefault(sequence, len(numbers)) for sequence in fasta.sequences]
         residues = sum(map(len, fasta.sequences))
         kind = fasta.alphabet
         log.info("%s: %d %s sequences, %d distinct", path, len(of_gene), kind, len(numbers))
-        _warn_of_odd_records(path, fasta)
+        _warn_about_records(path, fasta)
         distinct = Sequences.of(list(numbers))
         return cls(fasta.ids, kind, residues, distinct, Copies(np.array(of_gene)))
 
 
-class _Bins:
-    def __init__(self, queries: _Side, targets: _Side, folder: Path) -> None:
+class _SpilledHits:
+    """Hits in temporary files, one for each bin of queries, until they are written in order."""
+
+    def __init__(self, queries: _Input, targets: _Input, folder: Path) -> None:
         self._queries, self._targets, self._folder = queries, targets, folder
-        self._pieces: dict[int, int] = defaultdict(int)
+        self._tables_in_bin: dict[int, int] = defaultdict(int)
         self._query_rows = np.zeros(len(queries.ids), np.int64)
 
     def add(self, finished: list[tuple[Block, Hits]]) -> None:
@@ -83,14 +87,14 @@ class _Bins:
             for rows in np.split(order, np.flatnonzero(np.diff(bins[order])) + 1):
                 if len(rows):
                     number = int(bins[rows[0]])
-                    self._pieces[number] += 1
+                    self._tables_in_bin[number] += 1
                     with (self._folder / str(number)).open("ab") as file:
                         pickle.dump(take(hits, rows), file)
 
     def write(self, output: Path, world: World) -> None:
         tabular = TabularFormat(self._queries.ids, self._targets.ids)
 
-        def spell(queries: range) -> list[bytes]:
+        def format_slice(queries: range) -> list[bytes]:
             hits = self._targets.copies.expand(concatenate(self._read(queries)), "target")
             return list(tabular.chunks(hits))
 
@@ -101,11 +105,11 @@ class _Bins:
         slices = list(self._slices())
         with output.open("wb") as file:
             for start in range(0, len(slices), world.threads):
-                for chunks in world.map(spell, slices[start : start + world.threads]):
+                for chunks in world.map(format_slice, slices[start : start + world.threads]):
                     file.writelines(chunks)
 
     def _slices(self) -> Iterator[range]:
-        for number in sorted(self._pieces):
+        for number in sorted(self._tables_in_bin):
             first = number * QUERIES_PER_BIN
             rows = self._query_rows[first : first + QUERIES_PER_BIN]
             cuts = np.flatnonzero(np.diff((np.cumsum(rows) - rows) // ROWS_PER_SLICE)) + 1
@@ -114,7 +118,7 @@ class _Bins:
     def _read(self, queries: range) -> Iterator[Hits]:
         number = queries.start // QUERIES_PER_BIN
         with (self._folder / str(number)).open("rb") as file:
-            for _ in range(self._pieces[number]):
+            for _ in range(self._tables_in_bin[number]):
                 hits = pickle.load(file)
                 yield take(hits, (queries.start <= hits["query"]) & (hits["query"] < queries.stop))
 
@@ -139,14 +143,14 @@ def search_files(
                 draft.touch()
                 scratch = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="kinloom-"))
                 same_file = query_file.samefile(target_file)
-                queries = _Side.read(query_file)
-                targets = queries if same_file else _Side.read(target_file)
+                queries = _Input.read(query_file)
+                targets = queries if same_file else _Input.read(target_file)
                 if queries.alphabet != targets.alphabet:
                     raise DataError(
                         f"{query_file} holds {queries.alphabet} sequences but {target_file} "
                         f"{targets.alphabet} ones; give two files of one kind"
                     )
-                bins = _Bins(queries, targets, Path(scratch))
+                bins = _SpilledHits(queries, targets, Path(scratch))
         nucleotide, size, same_file = world.on_root(
             lambda: (targets.alphabet == "nucleotide", targets.residues, same_file)
         )

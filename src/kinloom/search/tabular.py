@@ -1,4 +1,4 @@
-"""Hits as the text of BLAST's -outfmt 6.
+"""Writing and parsing BLAST's tabular format, -outfmt 6.
 
 Each distinct value is formatted once and the rows are assembled with NumPy, several times faster
 than formatting row by row.
@@ -12,16 +12,16 @@ from typing import Any
 import numpy as np
 
 from kinloom.errors import ToolError
-from kinloom.search.hits import HIT_COLUMNS, SMALLEST_EVALUE, Hits, in_report_order, no_hits
+from kinloom.search.hits import HIT_COLUMNS, MIN_PRINTED_EVALUE, Hits, in_report_order, no_hits
 
 BYTES_PER_CHUNK = 1 << 22
 MIN_DECIMAL_EVALUE = 0.0009  # smaller ones have an exponent
 
-Column = tuple[np.ndarray, np.ndarray]  # cells, and which of them each row has
+Column = tuple[np.ndarray, np.ndarray]  # the distinct cells, and each row's index among them
 
 
 def format_evalue(evalue: float) -> str:
-    if evalue < SMALLEST_EVALUE:
+    if evalue < MIN_PRINTED_EVALUE:
         return "0.0"
     if evalue < MIN_DECIMAL_EVALUE:
         return f"{evalue:.2e}"
@@ -37,36 +37,38 @@ def _cells(texts: Sequence[str], end: str = "\t") -> np.ndarray:
     return np.array([(text + end).encode() for text in texts], dtype=np.bytes_)
 
 
-def _spell(values: np.ndarray, spell: Callable[[Any], str], end: str = "\t") -> Column:
-    distinct, choice = np.unique(values, return_inverse=True)
-    return _cells(list(map(spell, distinct.tolist())), end), choice
+def _format_column(
+    values: np.ndarray, format_value: Callable[[Any], str], end: str = "\t"
+) -> Column:
+    distinct, indices = np.unique(values, return_inverse=True)
+    return _cells(list(map(format_value, distinct.tolist())), end), indices
 
 
 @functools.cache
-def _counts_below(limit: int) -> np.ndarray:
+def _integers_below(limit: int) -> np.ndarray:
     return _cells(list(map(str, range(limit))))
 
 
-def _spell_counts(values: np.ndarray) -> Column:
+def _format_integers(values: np.ndarray) -> Column:
     if values.min() < 0 or values.max() > len(values):
-        return _spell(values, str)
-    return _counts_below(1 << int(values.max()).bit_length()), values
+        return _format_column(values, str)
+    return _integers_below(1 << int(values.max()).bit_length()), values
 
 
-def _spell_evalues(evalues: np.ndarray) -> tuple[Column, Column]:
-    """Digits and exponents apart, since there are few of each but many combinations."""
+def _format_evalues(evalues: np.ndarray) -> tuple[Column, Column]:
+    """Mantissas and exponents as two columns: there are few of each, but many combinations."""
     powers = np.floor(np.log10(np.maximum(evalues, 1e-200)))
     unit = 10.0 ** (powers - 2)
     digits = np.rint(evalues / unit)
     rounded = digits * unit
-    small = (rounded >= SMALLEST_EVALUE) & (rounded < MIN_DECIMAL_EVALUE)
+    small = (rounded >= MIN_PRINTED_EVALUE) & (rounded < MIN_DECIMAL_EVALUE)
     carried = digits >= 1000
-    # Exponents are cut from stand-ins that all have the same one.
-    stand_ins = np.where(small, np.where(carried, 100, digits) * 1e-12, rounded)
+    # Small E-values are formatted as if their exponent were -10, which is then removed.
+    placeholders = np.where(small, np.where(carried, 100, digits) * 1e-12, rounded)
     exponents = np.where(small, powers + carried, 0).astype(np.int16)
     return (
-        _spell(stand_ins, lambda evalue: format_evalue(evalue).removesuffix("e-10"), ""),
-        _spell(exponents, lambda exponent: f"e{exponent:03}" if exponent else ""),
+        _format_column(placeholders, lambda evalue: format_evalue(evalue).removesuffix("e-10"), ""),
+        _format_column(exponents, lambda exponent: f"e{exponent:03}" if exponent else ""),
     )
 
 
@@ -81,26 +83,27 @@ class TabularFormat:
         columns: dict[str, Sequence[Column]] = {
             "query": [(self._query_ids, hits["query"])],
             "target": [(self._target_ids, hits["target"])],
-            "identity": [_spell(hits["identity"], "{:.3f}".format)],
-            "evalue": _spell_evalues(hits["evalue"]),
-            "bitscore": [_spell(hits["bitscore"], format_bitscore, "\n")],
+            "identity": [_format_column(hits["identity"], "{:.3f}".format)],
+            "evalue": _format_evalues(hits["evalue"]),
+            "bitscore": [_format_column(hits["bitscore"], format_bitscore, "\n")],
         }
         parts = [
             part
             for name in HIT_COLUMNS
-            for part in columns.get(name) or [_spell_counts(hits[name])]
+            for part in columns.get(name) or [_format_integers(hits[name])]
         ]
         layout = np.dtype([("", cells.dtype) for cells, _ in parts])
         step = max(1, BYTES_PER_CHUNK // layout.itemsize)
         for start in range(0, len(hits["query"]), step):
             lines = np.empty(min(step, len(hits["query"]) - start), layout)
-            for number, (cells, choice) in enumerate(parts):
-                lines[f"f{number}"] = cells[choice[start : start + step]]
+            for number, (cells, indices) in enumerate(parts):
+                lines[f"f{number}"] = cells[indices[start : start + step]]
             padded = lines.view(np.uint8)
             yield padded[padded != 0].tobytes()
 
 
 def parse_tabular(text: bytes, program: str, queries: int, targets: int) -> Hits:
+    """Parse a program's hits between that many queries q0, q1, ... and targets t0, t1, ..."""
     lines = [line for line in text.splitlines() if line.strip() and not line.startswith(b"#")]
     if not lines:
         return no_hits()

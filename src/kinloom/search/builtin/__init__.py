@@ -8,14 +8,17 @@ them, `filters` chooses the pairs to align, `regions` aligns them with `alignmen
 from kinloom.errors import UsageError
 from kinloom.search.engine import Cutoff, Sequences, SymmetricDatabase
 
-# The filters do not loosen with the cut-off. Up to these, they keep over 90% of BLAST's pairs.
+# The filters' thresholds are fixed. Up to these E-values they keep over 90% of BLAST's pairs.
 MAX_EVALUES = {"default": 1e-3, "high": 1e-2}
 SENSITIVITIES = tuple(MAX_EVALUES)
 
 
 def max_evalue(sensitivity: str, database_size: int | None = None) -> float:
-    """No genome counts as under 100,000 residues. In a smaller database the same E-value is a
-    lower score, so the limit falls with it, though never under the default cut-off."""
+    """The largest E-value cut-off that the engine accepts.
+
+    The store counts every genome as at least 100,000 residues. In a smaller database an E-value
+    means a lower score, so the limit falls too, though never below the default cut-off.
+    """
     decades = 0 if database_size is None else sum(database_size < size for size in (1e5, 1e4))
     return MAX_EVALUES[sensitivity] / 10**decades
 
@@ -23,7 +26,7 @@ def max_evalue(sensitivity: str, database_size: int | None = None) -> float:
 class BuiltinEngine:
     symmetric = True
     threaded = False
-    # Target windows are gathered once per block, which pays when a bucket holds many query seeds.
+    # Target windows are gathered once per block, so large blocks spread that cost over more seeds.
     block_residues = 500_000
     shard_residues = 4_000_000
 

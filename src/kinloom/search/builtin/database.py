@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinloom.search.builtin.filters import Thresholds, choose_pairs
-from kinloom.search.builtin.proteins import Proteins, lay_out
+from kinloom.search.builtin.proteins import Proteins, encode_proteins
 from kinloom.search.builtin.regions import align_pairs
 from kinloom.search.builtin.seeds import Seeds, index_seeds
 from kinloom.search.builtin.statistics import bit_scores
@@ -18,8 +18,9 @@ from kinloom.search.hits import HIT_COLUMNS, Hits
 # A large block is searched in parts, to bound its seeds and its table of chosen pairs.
 MAX_QUERIES = 4096
 MAX_PAIRS = 1 << 28
-# An identical pair that a database of this size would lose gets an E-value of zero instead.
-LARGEST_DATABASE = 1e10
+# Identical proteins always match: if a database of this size would take their E-value over the
+# cut-off, it is reported as zero.
+MAX_DATABASE_RESIDUES = 1e10
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Preset:
     thresholds: Thresholds
 
 
+# Spaced seeds, as the offsets of their letters.
 _SHAPES = (
     (0, 2, -5, 4, -1, 7),
     (0, 1, 2, -6, -3, 5),
@@ -44,12 +46,12 @@ PRESETS = {
 class BuiltinDatabase:
     def __init__(self, targets: Sequences, cutoff: Cutoff, preset: Preset, threads: int) -> None:
         self._cutoff, self._preset = cutoff, preset
-        self._targets = lay_out(targets)
+        self._targets = encode_proteins(targets)
         with ThreadPoolExecutor(threads) as pool:
             seeds = pool.map(lambda shape: self._index(self._targets, shape), preset.shapes)
-            self._numbers = defaultdict(list)
+            self._targets_by_sequence = defaultdict(list)
             for number, letters in enumerate(targets):
-                self._numbers[letters].append(number)
+                self._targets_by_sequence[letters].append(number)
             self._seeds = list(seeds)
 
     def search(self, queries: Sequences) -> Hits:
@@ -68,35 +70,35 @@ class BuiltinDatabase:
         found = []
         for first in range(0, max(len(queries), 1), step):
             part = Sequences(queries.letters, queries.offsets[first : first + step + 1])
-            proteins = lay_out(part)
+            proteins = encode_proteins(part)
             pairs = self._choose(part, proteins, limits[first : first + step])
-            most_evalue = self._cutoff.evalue / self._cutoff.database_size
-            found.append(align_pairs(proteins, self._targets, pairs, most_evalue))
+            max_evalue = self._cutoff.evalue / self._cutoff.database_size
+            found.append(align_pairs(proteins, self._targets, pairs, max_evalue))
             found[-1]["query"] += first
         return np.concatenate(found)
 
     def _choose(
         self, sequences: Sequences, queries: Proteins, limits: NDArray[np.int64]
     ) -> NDArray[np.int64]:
-        """The query and target of each pair to align."""
+        """The query and target of each pair to align: identical, or passed by the filters."""
         chosen = np.zeros((len(limits), limits.max(initial=0) // 8 + 1), np.uint8)
         for query, letters in enumerate(sequences):
-            for target in self._numbers.get(letters, ()):
+            for target in self._targets_by_sequence.get(letters, ()):
                 if target < limits[query]:
                     chosen[query, target // 8] |= 1 << target % 8
         thresholds = self._preset.thresholds
         for shape, indexed in zip(self._preset.shapes, self._seeds, strict=True):
             seeds = self._index(queries, shape)
             choose_pairs(queries, seeds, self._targets, indexed, limits, thresholds, chosen)
-        rows, octets = np.nonzero(chosen)
+        rows, byte_columns = np.nonzero(chosen)
         entries, bits = np.nonzero(
-            np.unpackbits(chosen[rows, octets, None], axis=1, bitorder="little")
+            np.unpackbits(chosen[rows, byte_columns, None], axis=1, bitorder="little")
         )
-        return np.column_stack([rows[entries], 8 * octets[entries] + bits])
+        return np.column_stack([rows[entries], 8 * byte_columns[entries] + bits])
 
     def _hits(self, alignments: np.ndarray, *, reverse: bool) -> Hits:
         per_residue = alignments["reverse_evalue" if reverse else "evalue"]
-        at_risk = per_residue * LARGEST_DATABASE > self._cutoff.evalue
+        at_risk = per_residue * MAX_DATABASE_RESIDUES > self._cutoff.evalue
         evalues = np.where(at_risk & (alignments["identical"] != 0), 0, per_residue)
         evalues = evalues * self._cutoff.database_size
         passes = evalues <= self._cutoff.evalue

@@ -1,8 +1,8 @@
 """Choosing the pairs that are worth an exact alignment.
 
 A pair is chosen if any seed that its proteins share passes two tests: an ungapped score in the
-window round the seed, and a rough gapped score in the band round that. Each test sees the two
-proteins alone and treats them alike, so the order in which seeds come up changes nothing.
+window around the seed, and a rough gapped score in a band around that. Each test depends only on
+the two proteins and is symmetric in them, so the order of the seeds changes nothing.
 """
 
 import math
@@ -21,11 +21,11 @@ from kinloom.kernels.vectors import (
     address,
     aligned_empty,
     greater_lanes,
-    greatest,
     load,
     load_lanes,
     lookup,
     lowest_bit,
+    max_lane,
     maximum,
     prefetch,
     splat,
@@ -38,8 +38,8 @@ from kinloom.search.builtin.proteins import (
     PADDING,
     Protein,
     Proteins,
-    comes_first,
     protein_at,
+    sorts_first,
 )
 from kinloom.search.builtin.seeds import Seeds
 
@@ -47,17 +47,21 @@ WINDOW = 64  # residues of the ungapped test
 
 BAND = 64  # diagonals of the gapped test
 REACH = 160  # its rows on either side of the seed
-JUMP_ROWS = 8  # how often a chain may change its diagonal ...
-JUMP_COST = 16  # ... at what cost ...
-JUMP_DECAY = 4  # ... and how much more for each JUMP_ROWS that it skips
+# The gapped test chains ungapped runs. Every JUMP_ROWS rows a chain may jump to any diagonal, for
+# JUMP_COST plus JUMP_DECAY for each JUMP_ROWS rows that it skips.
+JUMP_ROWS, JUMP_COST, JUMP_DECAY = 8, 16, 4
 # Longer proteins need higher scores to be significant, and cost more to align in vain.
 USUAL_AREA, MAX_AREA, SCORE_PER_LOG_AREA = 300**2, 3000**2, 5
 
 _ZERO = -128  # bytes hold scores of 0 to 255, and saturation is the local alignment's floor
-_TOGETHER = 4  # query seeds scored against one vector of target seeds at a time
-_QUEUE = 4096
+_SEEDS_AT_ONCE = 4  # query seeds scored against one vector of target seeds at a time
+_QUEUE_SIZE = 4096  # window hits that wait for the gapped test
+_PREFETCH_SEEDS = 16
+_MASK_BITS = 64  # in a mask of lanes
+# Query windows hold offsets into GROUP_SCORES in this unit, the largest that x86 addresses scale.
+_UNIT = TABLE_BYTES // 2
 # A query seed, and the lanes that pass the window test in a vector of target seeds.
-_PASS = np.dtype([("query_place", np.int32), ("first_target", np.int32), ("lanes", np.int64)])
+_WINDOW_HIT = np.dtype([("query_place", np.int32), ("first_target", np.int32), ("lanes", np.int64)])
 
 
 class Thresholds(NamedTuple):
@@ -82,11 +86,11 @@ class _Band(NamedTuple):
     best: Vector
 
 
-class _Verdict(NamedTuple):
-    """A band that scores `needed` sets this bit of the chosen pairs."""
+class _Candidate(NamedTuple):
+    """A pair under test: the score that its band needs, and its byte and bit in `chosen`."""
 
-    needed: float
-    octet: int
+    min_score: float
+    byte: int
     bit: int
 
 
@@ -102,15 +106,15 @@ def choose_pairs(
     """Set bit t of row q of `chosen`, for pairs with t < limits[q] that pass on these seeds."""
     largest = np.diff(query_seeds.bounds).max()
     scratch = _Scratch(
-        query_windows=np.zeros((largest + _TOGETHER) * WINDOW, np.uint8),
+        query_windows=np.zeros((largest + _SEEDS_AT_ONCE) * WINDOW, np.uint8),
         target_windows=aligned_empty(WINDOW * VECTOR_BYTES, np.int8),
-        queue=np.empty(_QUEUE + _TOGETHER, _PASS),
+        queue=np.empty(_QUEUE_SIZE + _SEEDS_AT_ONCE, _WINDOW_HIT),
     )
-    _join(queries, query_seeds, targets, target_seeds, limits, thresholds, chosen, scratch)
+    _match_seeds(queries, query_seeds, targets, target_seeds, limits, thresholds, chosen, scratch)
 
 
 @kernel
-def _join(
+def _match_seeds(
     queries: Proteins,
     query_seeds: Seeds,
     targets: Proteins,
@@ -120,6 +124,7 @@ def _join(
     chosen: NDArray[np.uint8],
     scratch: _Scratch,
 ) -> None:
+    """Run the ungapped test on each query seed and target seed that share a bucket."""
     query_flanks = address(queries.groups, -WINDOW // 2)
     target_flanks = address(targets.groups, -WINDOW // 2)
     query_windows = address(scratch.query_windows, 0)
@@ -134,12 +139,12 @@ def _join(
         if start == end:
             continue
         for seed in range(query_count):
-            _prefetch_window(query_flanks, query_places[seed + 16])
+            _prefetch_window(query_flanks, query_places[seed + _PREFETCH_SEEDS])
             store(
                 query_windows, seed * WINDOW, load_lanes(query_flanks, query_places[seed], WINDOW)
             )
         for at in range(query_count * WINDOW):
-            # In units of half a table, which an x86 address can scale for free.
+            # Two units to a table. MASKED gets the table after the last group's, which is zeros.
             query_windows[at] = min(query_windows[at], np.uint8(TABLE_BYTES)) * np.uint8(2)
 
         first_seed = 0
@@ -158,18 +163,18 @@ def _join(
                 transpose(address(target_flanks, row), lane_places, rows)
             for lane in range(VECTOR_BYTES, 2 * VECTOR_BYTES):
                 _prefetch_window(target_flanks, lane_places[lane])
-            unused_lanes = max(0, 64 - (end - first_target))
+            unused_lanes = max(0, _MASK_BITS - (end - first_target))
             used = np.int64(~np.uint64(0) >> np.uint64(unused_lanes))
 
-            for seed in range(first_seed, query_count, _TOGETHER):
+            for seed in range(first_seed, query_count, _SEEDS_AT_ONCE):
                 bests = _window_scores(address(query_windows, seed * WINDOW), target_windows)
-                # Without a branch, because no predictor can tell which will pass.
+                # Queue without branching, as which windows pass is unpredictable.
                 for member, best in enumerate(bests):
                     entry, lanes = queue[queued], greater_lanes(best, too_low) & used
                     entry["query_place"] = query_places[seed + member]
                     entry["first_target"], entry["lanes"] = first_target, lanes
                     queued += (lanes != 0) & (seed + member < query_count)
-                if queued >= _QUEUE:
+                if queued >= _QUEUE_SIZE:
                     _test_bands(
                         queries, targets, places, queue[:queued], limits, thresholds, chosen
                     )
@@ -194,10 +199,14 @@ def _window_scores(
     for pair in range(0, WINDOW, 2):
         for row in range(pair, pair + 2):
             letters = load(target_windows, row * VECTOR_BYTES)
-            sum0 = add_saturated(sum0, lookup(tables, 8 * query_windows[row], letters))
-            sum1 = add_saturated(sum1, lookup(tables, 8 * query_windows[row + WINDOW], letters))
-            sum2 = add_saturated(sum2, lookup(tables, 8 * query_windows[row + 2 * WINDOW], letters))
-            sum3 = add_saturated(sum3, lookup(tables, 8 * query_windows[row + 3 * WINDOW], letters))
+            sum0 = add_saturated(sum0, lookup(tables, _UNIT * query_windows[row], letters))
+            sum1 = add_saturated(sum1, lookup(tables, _UNIT * query_windows[row + WINDOW], letters))
+            sum2 = add_saturated(
+                sum2, lookup(tables, _UNIT * query_windows[row + 2 * WINDOW], letters)
+            )
+            sum3 = add_saturated(
+                sum3, lookup(tables, _UNIT * query_windows[row + 3 * WINDOW], letters)
+            )
         best0, best1 = maximum(best0, sum0), maximum(best1, sum1)
         best2, best3 = maximum(best2, sum2), maximum(best3, sum3)
     return best0, best1, best2, best3
@@ -213,11 +222,12 @@ def _test_bands(
     thresholds: Thresholds,
     chosen: NDArray[np.uint8],
 ) -> None:
+    """Run the gapped test on the queued window hits, skipping pairs that are already chosen."""
     query_owners, target_owners = address(queries.owners, 0), address(targets.owners, 0)
     limit_of, chosen_bits = address(limits, 0), address(chosen, 0)
-    # A band waits on its own last result at every step, so two run at once in the time of one.
-    nothing = address(queries.groups, 0)
-    waiting, its_verdict = _band(nothing, nothing, 0), _Verdict(math.inf, 0, 0)
+    # Each step of a band depends on the last, so two interleaved bands take the time of one.
+    placeholder = address(queries.groups, 0)
+    waiting, waiting_pair = _band(placeholder, placeholder, 0), _Candidate(math.inf, 0, 0)
     done = 0
     while done < len(queue):
         entry = queue[done]
@@ -226,30 +236,30 @@ def _test_bands(
         entry["lanes"] &= entry["lanes"] - 1
         done += entry["lanes"] == 0
         query, target = query_owners[query_place // PADDING], target_owners[target_place // PADDING]
-        octet, bit = query * chosen.shape[1] + (target >> 3), 1 << (target & 7)
-        if target >= limit_of[query] or chosen_bits[octet] & bit:
+        byte, bit = query * chosen.shape[1] + (target >> 3), 1 << (target & 7)
+        if target >= limit_of[query] or chosen_bits[byte] & bit:
             continue
         down, row = protein_at(queries, query), query_place - queries.starts[query]
         across, column = protein_at(targets, target), target_place - targets.starts[target]
-        if not comes_first(down, across):
+        if not sorts_first(down, across):
             down, across, row, column = across, down, column, row
         area = min(down.length * across.length, MAX_AREA)
-        needed = thresholds.band_score + SCORE_PER_LOG_AREA * math.log(area / USUAL_AREA)
-        band, verdict = _band_round(down, across, row, column), _Verdict(needed, octet, bit)
+        min_score = thresholds.band_score + SCORE_PER_LOG_AREA * math.log(area / USUAL_AREA)
+        band, pair = _band_around(down, across, row, column), _Candidate(min_score, byte, bit)
         while band.rows_left > 0 and waiting.rows_left > 0:
             band, waiting = _advance(band), _advance(waiting)
         if band.rows_left > 0:
-            band, verdict, waiting, its_verdict = waiting, its_verdict, band, verdict
-        _settle(band, verdict, chosen_bits)
+            band, pair, waiting, waiting_pair = waiting, waiting_pair, band, pair
+        _choose_if_passed(band, pair, chosen_bits)
     while waiting.rows_left > 0:
         waiting = _advance(waiting)
-    _settle(waiting, its_verdict, chosen_bits)
+    _choose_if_passed(waiting, waiting_pair, chosen_bits)
 
 
 @inline
-def _settle(band: _Band, verdict: _Verdict, chosen_bits: Pointer) -> None:
-    if greatest(band.best) - _ZERO >= verdict.needed:
-        chosen_bits[verdict.octet] |= verdict.bit
+def _choose_if_passed(band: _Band, pair: _Candidate, chosen_bits: Pointer) -> None:
+    if max_lane(band.best) - _ZERO >= pair.min_score:
+        chosen_bits[pair.byte] |= pair.bit
 
 
 @inline
@@ -259,9 +269,9 @@ def _band(rows: Pointer, columns: Pointer, row_count: int) -> _Band:
 
 
 @inline
-def _band_round(down: Protein, across: Protein, seed_row: int, seed_column: int) -> _Band:
+def _band_around(down: Protein, across: Protein, seed_row: int, seed_column: int) -> _Band:
     diagonal = seed_column - seed_row
-    # Rows are left out where the band is mostly off the other protein, well within its padding.
+    # Skip rows where the band is mostly outside the other protein, so it stays within PADDING.
     first = max(seed_row - REACH, 0, -diagonal - BAND // 4)
     last = min(seed_row + REACH, down.length, across.length - diagonal + BAND // 4)
     columns = address(across.groups, first + diagonal - BAND // 2)
@@ -270,7 +280,7 @@ def _band_round(down: Protein, across: Protein, seed_row: int, seed_column: int)
 
 @inline
 def _advance(band: _Band) -> _Band:
-    """JUMP_ROWS rows, and then a change of diagonal, which costs alike however far it goes."""
+    """Extend a band by JUMP_ROWS rows, and then allow a jump to any diagonal at one cost."""
     rows, columns, rows_left, sums, source, best = band
     tables, recent = address(GROUP_SCORES, 0), splat(sums, _ZERO)
     for pair in range(0, JUMP_ROWS, 2):
@@ -279,7 +289,7 @@ def _advance(band: _Band) -> _Band:
             sums = add_saturated(sums, lookup(tables, table, load_lanes(columns, row, BAND)))
         recent = maximum(recent, sums)
     source = subtract_saturated(source, splat(sums, JUMP_DECAY))
-    source = maximum(source, splat(sums, greatest(recent)))
+    source = maximum(source, splat(sums, max_lane(recent)))
     sums = maximum(sums, subtract_saturated(source, splat(sums, JUMP_COST)))
     rows, columns = address(rows, JUMP_ROWS), address(columns, JUMP_ROWS)
     return _Band(rows, columns, rows_left - JUMP_ROWS, sums, source, maximum(best, recent))

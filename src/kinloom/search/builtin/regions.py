@@ -15,19 +15,19 @@ from kinloom.search.builtin.alignment import (
     Rectangle,
     Workspace,
     align,
-    prospects,
+    score_bound,
     tile_width,
     workspace,
 )
 from kinloom.search.builtin.blosum import AMINO_ACIDS, GAP_OPEN, SCORES
-from kinloom.search.builtin.proteins import BLANK, Protein, Proteins, comes_first, protein_at
+from kinloom.search.builtin.proteins import MASKED, Protein, Proteins, protein_at, sorts_first
 from kinloom.search.builtin.statistics import (
     CORRECTION_FLOATS,
     LOG_ODDS,
     ROW,
     correct_scores,
     evalue_per_residue,
-    least_score,
+    min_score,
 )
 
 MAX_REGIONS = 8
@@ -47,28 +47,31 @@ ALIGNMENT = np.dtype(
     ]
 )
 
-_BATCH = 2048
+_PAIRS_PER_CALL = 2048
 # A part of the matrix that is still free. No alignment in it scores more than `bound`, and those
 # worth having end before `end_row` and `end_column`; these three only save time.
 _PART_FIELDS = "top", "bottom", "left", "right", "bound", "end_row", "end_column"
 _PART = np.dtype([(name, np.int64) for name in _PART_FIELDS])
 _MAX_PARTS = (MAX_REGIONS + 1) ** 2
 _UNBOUNDED = 1 << 40
+# An alignment leaves four corners of a part free. These bits of a corner's number say which.
+_BELOW, _RIGHT = 1, 2
+_GAP_EXTEND_SCORE = _MASKED_SCORE = -1.0
 
 
 def align_pairs(
-    queries: Proteins, targets: Proteins, pairs: NDArray[np.int64], most_evalue: float
+    queries: Proteins, targets: Proteins, pairs: NDArray[np.int64], max_evalue: float
 ) -> np.ndarray:
-    """ALIGNMENT rows, among them all whose E-value per residue is at most `most_evalue`."""
+    """ALIGNMENT rows, among them all whose E-value per residue is at most `max_evalue`."""
     lengths = np.stack([queries.lengths[pairs[:, 0]], targets.lengths[pairs[:, 1]]])
     space = workspace(int(lengths.max(initial=1)), int(lengths.min(axis=0).max(initial=1)))
     parts = np.empty(2 * _MAX_PARTS + 1, _PART)
-    floats = np.zeros(CORRECTION_FLOATS, np.float32)
-    rows = np.empty(_BATCH * MAX_REGIONS, ALIGNMENT)
+    corrections = np.zeros(CORRECTION_FLOATS, np.float32)
+    rows = np.empty(_PAIRS_PER_CALL * MAX_REGIONS, ALIGNMENT)
     found = [rows[:0]]
-    for start in range(0, len(pairs), _BATCH):
-        batch = pairs[start : start + _BATCH]
-        count = _align_pairs(queries, targets, batch, most_evalue, space, parts, floats, rows)
+    for start in range(0, len(pairs), _PAIRS_PER_CALL):
+        batch = pairs[start : start + _PAIRS_PER_CALL]
+        count = _align_pairs(queries, targets, batch, max_evalue, space, parts, corrections, rows)
         found.append(rows[:count].copy())
     return np.concatenate(found)
 
@@ -78,28 +81,28 @@ def _align_pairs(
     queries: Proteins,
     targets: Proteins,
     pairs: NDArray[np.int64],
-    most_evalue: float,
+    max_evalue: float,
     space: Workspace,
     parts: np.ndarray,
-    floats: NDArray[np.float32],
+    corrections: NDArray[np.float32],
     found: np.ndarray,
 ) -> int:
     count, path = 0, address(space.path, 0)
     for pair in range(len(pairs)):
         query, target = protein_at(queries, pairs[pair, 0]), protein_at(targets, pairs[pair, 1])
-        query_across = comes_first(query, target)
-        identical = query_across and comes_first(target, query)
+        query_across = sorts_first(query, target)
+        identical = query_across and sorts_first(target, query)
         down, across = (target, query) if query_across else (query, target)
-        least = max(least_score(most_evalue, across.length, down.length) - MAX_GAIN, 1)
+        min_raw_score = max(min_score(max_evalue, across.length, down.length) - MAX_GAIN, 1)
 
         part, part_count, regions = parts[0], 1, 0
         part["top"], part["bottom"], part["end_row"] = 0, down.length, down.length
         part["left"], part["right"], part["end_column"] = 0, across.length, across.length
         part["bound"] = _UNBOUNDED
         while part_count and regions < MAX_REGIONS:
-            best = _most_promising(parts, part_count)
+            best = _highest_bound(parts, part_count)
             part = parts[best]
-            if part["bound"] < least:
+            if part["bound"] < min_raw_score:
                 break
             top, left = part["top"], part["left"]
             rows, columns = address(down.codes, top), address(across.codes, left)
@@ -108,9 +111,9 @@ def _align_pairs(
                 score, steps = _whole_diagonal(down, path), down.length
             else:
                 width = tile_width(part["bottom"] - top, part["right"] - left)
-                score, steps = align(area, width, least, space)
+                score, steps = align(area, width, min_raw_score, space)
             part["bound"] = score if steps else -_UNBOUNDED
-            if not steps or _most_promising(parts, part_count) != best:
+            if not steps or _highest_bound(parts, part_count) != best:
                 continue
 
             for step in range(steps):
@@ -119,11 +122,13 @@ def _align_pairs(
             hit = found[count]
             hit["query"], hit["target"] = pairs[pair, 0], pairs[pair, 1]
             hit["score"], hit["identical"] = score, identical
-            _describe(down, across, query_across, path, steps, address(floats, 0), hit)
+            _fill_hit(down, across, query_across, path, steps, address(corrections, 0), hit)
             count, regions = count + 1, regions + 1
             if identical:
                 break
-            part_count = _cut_out(parts, part_count, best, path, steps, area, least, space)
+            part_count = _remove_aligned(
+                parts, part_count, best, path, steps, area, min_raw_score, space
+            )
     return count
 
 
@@ -139,8 +144,11 @@ def _whole_diagonal(protein: Protein, path: Pointer) -> int:
 
 
 @inline
-def _most_promising(parts: np.ndarray, count: int) -> int:
-    """Ties go to the first. Bounds vary with the vector width, but the order of parts does not."""
+def _highest_bound(parts: np.ndarray, count: int) -> int:
+    """The part to align next. Ties go to the first.
+
+    Bounds vary with the vector width, but the order of the parts does not.
+    """
     best = 0
     for part in range(1, count):
         if parts[part]["bound"] > parts[best]["bound"]:
@@ -149,14 +157,14 @@ def _most_promising(parts: np.ndarray, count: int) -> int:
 
 
 @inline
-def _cut_out(
+def _remove_aligned(
     parts: np.ndarray,
     count: int,
     aligned: int,
     path: Pointer,
     steps: int,
     area: Rectangle,
-    least: int,
+    min_raw_score: int,
     space: Workspace,
 ) -> int:
     """Remove the rows and columns of a path, just found in part `aligned`, from every part."""
@@ -166,11 +174,11 @@ def _cut_out(
         for corner in range(4):
             parts[end] = parts[number]
             piece = parts[end]
-            if corner & 1:
+            if corner & _BELOW:
                 piece["top"] = max(piece["top"], path[0] + 1)
             else:
                 piece["bottom"] = min(piece["bottom"], first_row)
-            if corner & 2:
+            if corner & _RIGHT:
                 piece["left"] = max(piece["left"], path[1] + 1)
             else:
                 piece["right"] = min(piece["right"], first_column)
@@ -179,7 +187,7 @@ def _cut_out(
             if number == aligned and piece["top"] < end_row and piece["left"] < end_column:
                 rows = piece["top"] - top, end_row - top
                 columns = piece["left"] - left, end_column - left
-                piece["bound"], row, column = prospects(area, rows, columns, least, space)
+                piece["bound"], row, column = score_bound(area, rows, columns, min_raw_score, space)
                 end_row, end_column = min(end_row, top + row), min(end_column, left + column)
             piece["end_row"], piece["end_column"] = end_row, end_column
             end += piece["top"] < end_row and piece["left"] < end_column
@@ -189,15 +197,16 @@ def _cut_out(
 
 
 @inline
-def _describe(
+def _fill_hit(
     down: Protein,
     across: Protein,
     query_across: bool,
     path: Pointer,
     steps: int,
-    floats: Pointer,
+    corrections: Pointer,
     hit: np.void,
 ) -> None:
+    """Fill in an ALIGNMENT row's counts, coordinates and two E-values from its path."""
     matches = mismatches = gap_opens = 0
     for step in range(steps):
         row, column = path[2 * step], path[2 * step + 1]
@@ -218,7 +227,7 @@ def _describe(
     for target_down in (True, False):
         if target_down or masks_down or masks_across:
             masks = masks_down and target_down, masks_across and not target_down
-            score = _corrected_score(down, across, masks, path, steps, floats)
+            score = _corrected_score(down, across, masks, path, steps, corrections)
             score = min(score, hit["score"] + MAX_GAIN)
         query, target = (across, down) if target_down else (down, across)
         evalue = evalue_per_residue(score, query.length, target.length)
@@ -230,7 +239,7 @@ def _describe(
 
 @inline
 def _opens_gap(path: Pointer, step: int) -> bool:
-    """For a step within a gap. A path never begins with one."""
+    """Whether this step, which is in a gap, is the gap's first. Step 0 is never in one."""
     side = int(path[2 * step] != GAP)
     return path[2 * step - 2 + side] != GAP
 
@@ -250,25 +259,25 @@ def _corrected_score(
     masks: tuple[bool, bool],
     path: Pointer,
     steps: int,
-    floats: Pointer,
+    corrections: Pointer,
 ) -> float:
     """The best stretch of the path under corrected scores. Masked letters score as X does."""
     down_counts = address(down.counts, masks[0] * AMINO_ACIDS)
-    scale = correct_scores(down_counts, address(across.counts, masks[1] * AMINO_ACIDS), floats)
+    scale = correct_scores(down_counts, address(across.counts, masks[1] * AMINO_ACIDS), corrections)
     best = score = 0.0
     for step in range(steps):
         row, column = path[2 * step], path[2 * step + 1]
         if row == GAP or column == GAP:
-            gain = -1.0 - GAP_OPEN * _opens_gap(path, step)
+            gain = _GAP_EXTEND_SCORE - GAP_OPEN * _opens_gap(path, step)
         elif max(down.codes[row], across.codes[column]) >= AMINO_ACIDS:
             gain = SCORES[down.codes[row], across.codes[column]]
-        elif (masks[0] and down.groups[row] == BLANK) or (
-            masks[1] and across.groups[column] == BLANK
+        elif (masks[0] and down.groups[row] == MASKED) or (
+            masks[1] and across.groups[column] == MASKED
         ):
-            gain = -1.0
+            gain = _MASKED_SCORE
         else:
             first, second = down.codes[row], across.codes[column]
-            gain = scale * LOG_ODDS[first, second] + floats[first] + floats[ROW + second]
+            gain = scale * LOG_ODDS[first, second] + corrections[first] + corrections[ROW + second]
         score = max(score + gain, 0.0)
         best = max(best, score)
     return best

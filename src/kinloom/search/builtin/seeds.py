@@ -22,19 +22,21 @@ from kinloom.kernels.vectors import (
 )
 from kinloom.search.builtin.proteins import GROUP_BACKGROUND, GROUPS, Proteins
 
-# Seeds take these for one letter. They are runs of GROUPS.
+# The reduced alphabet of the seeds. Each class is a run of consecutive GROUPS.
 CLASSES = ["C", "IVLM", "FYW", "H", "KRQE", "DN", "STA", "G", "P"]
 SEED_LETTERS = 6
 
 _CLASS_OF = np.array([next(n for n, c in enumerate(CLASSES) if g in c) for g in GROUPS])
 _CLASS_SHARES = np.bincount(_CLASS_OF, GROUP_BACKGROUND)
-# By group, with a last entry for blanks that puts the seed beyond every bucket.
+# Each group's interval in the code. The last entry, for MASKED, puts a seed beyond every bucket.
+_BEYOND = 1e12
 _WIDTHS = np.append(_CLASS_SHARES[_CLASS_OF], 0).astype(np.float32)
-_LOWS = np.append((np.cumsum(_CLASS_SHARES) - _CLASS_SHARES)[_CLASS_OF], 1e12).astype(np.float32)
+_LOWS = np.append((np.cumsum(_CLASS_SHARES) - _CLASS_SHARES)[_CLASS_OF], _BEYOND).astype(np.float32)
 
-_STEP = 16  # seeds per vector
+_LANES = 16  # seeds per vector
 _CHUNK = 1024
-_MAX_SPAN = 32
+_MAX_SPAN = 32  # no letter of a seed is further from its place
+_EXTRA_PLACES = 256  # the filters read whole vectors of places, and prefetch beyond
 
 
 class Seeds(NamedTuple):
@@ -45,10 +47,11 @@ class Seeds(NamedTuple):
 
 
 def index_seeds(proteins: Proteins, shape: tuple[int, ...], buckets: int) -> Seeds:
-    """`shape` gives each letter's offset from the seed's place, most telling letter first."""
+    """`shape` gives each letter's offset from the seed's place, most significant first."""
     size = len(proteins.groups)
-    # The join reads whole vectors of places, and prefetches beyond.
-    seeds = Seeds(np.zeros(buckets + 2, np.int64), np.full(size + 256, _MAX_SPAN, np.int32))
+    seeds = Seeds(
+        np.zeros(buckets + 2, np.int64), np.full(size + _EXTRA_PLACES, _MAX_SPAN, np.int32)
+    )
     keys = np.empty(size + _CHUNK, np.uint16)
     work = np.zeros((3, _CHUNK + 2 * _MAX_SPAN), np.float32)
     _sort_into_buckets(proteins.groups, np.array(shape), seeds, keys, work)
@@ -75,11 +78,11 @@ def _sort_into_buckets(
         for at in range(-_MAX_SPAN, count + _MAX_SPAN):
             group = min(np.uint8(letters[start + at]), np.uint8(TABLE_BYTES))
             lows[at], widths[at] = _LOWS[group], _WIDTHS[group]
-        for at in range(0, count, _STEP):
-            code = splat(load_lanes(codes, at, _STEP), 0.5)
+        for at in range(0, count, _LANES):
+            code = splat(load_lanes(codes, at, _LANES), 0.5)
             for letter in range(SEED_LETTERS - 1, -1, -1):
-                code = multiply_floats(code, load_lanes(widths, at + shape[letter], _STEP))
-                code = add_floats(code, load_lanes(lows, at + shape[letter], _STEP))
+                code = multiply_floats(code, load_lanes(widths, at + shape[letter], _LANES))
+                code = add_floats(code, load_lanes(lows, at + shape[letter], _LANES))
             store(codes, at, code)
         for at in range(count):
             key_at[start + at] = np.int32(min(codes[at], np.float32(1)) * np.float32(buckets))

@@ -33,15 +33,23 @@ PSEUDOCOUNTS = 20
 
 # The mean, variance and covariance of a chance alignment's lengths are linear in its score.
 _MEAN_SLOPE, _VARIANCE_SLOPE, _COVARIANCE_SLOPE = 1.9, 42.6028, 43.6362
-_MEAN_BASE = 2 * (GAP_OPEN + 1) * (0.7916 - _MEAN_SLOPE)
-_VARIANCE_BASE = 2 * (GAP_OPEN + 1) * (4.96466 - _VARIANCE_SLOPE)
-_COVARIANCE_BASE = 2 * (GAP_OPEN + 1) * (4.96466 - _COVARIANCE_SLOPE)
+_UNGAPPED_MEAN_SLOPE, _UNGAPPED_VARIANCE_SLOPE = 0.7916, 4.96466
+_MEAN_BASE = 2 * (GAP_OPEN + 1) * (_UNGAPPED_MEAN_SLOPE - _MEAN_SLOPE)
+_VARIANCE_BASE = 2 * (GAP_OPEN + 1) * (_UNGAPPED_VARIANCE_SLOPE - _VARIANCE_SLOPE)
+_COVARIANCE_BASE = 2 * (GAP_OPEN + 1) * (_UNGAPPED_VARIANCE_SLOPE - _COVARIANCE_SLOPE)
+
+# For `min_score`. The log of an E-value never falls as steeply with the score, so no step
+# overshoots.
+_MAX_SLOPE = LAMBDA + 0.09
+_SCORE_STEPS = 4
+_MIN_EVALUE = 1e-300  # keeps its logarithm finite
 
 ROW = 32  # amino acids, padded to a power of two, or LLVM would work lane by lane
 CORRECTION_FLOATS = 7 * ROW
-_POWER_STEPS = 64
+_POWER_STEPS = 64  # the power is a whole number of 64ths, so that ODDS ** power can be tabulated
 _MIN_POWER, _MAX_POWER = 32, 112
-_ROUNDS, _SCALINGS = 3, 2
+_ROUNDS, _SCALING_STEPS = 3, 2
+_MIN_ENTROPY = 0.01
 
 LOG_ODDS = np.zeros((AMINO_ACIDS, ROW), np.float32)
 LOG_ODDS[:, :AMINO_ACIDS] = np.log(ODDS)
@@ -55,33 +63,32 @@ def bit_scores(scores: np.ndarray) -> np.ndarray:
 
 
 @inline
-def _room(length: int, score: float) -> tuple[float, float]:
-    """The expected number of places where an alignment could start, and the chance of any."""
-    spread = math.sqrt(max(2 * _VARIANCE_SLOPE / LAMBDA, _VARIANCE_SLOPE * score + _VARIANCE_BASE))
-    spare = length - (_MEAN_SLOPE * score + _MEAN_BASE)
-    chance = math.erfc(-spare / spread / math.sqrt(2)) / 2
-    density = math.exp(-((spare / spread) ** 2) / 2) / math.sqrt(2 * math.pi)
-    return spare * chance + spread * density, chance
+def _effective_length(length: int, score: float) -> tuple[float, float]:
+    """The expected number of starts for an alignment, and the probability that it fits."""
+    sigma = math.sqrt(max(2 * _VARIANCE_SLOPE / LAMBDA, _VARIANCE_SLOPE * score + _VARIANCE_BASE))
+    mean_left = length - (_MEAN_SLOPE * score + _MEAN_BASE)
+    probability = math.erfc(-mean_left / sigma / math.sqrt(2)) / 2
+    density = math.exp(-((mean_left / sigma) ** 2) / 2) / math.sqrt(2 * math.pi)
+    return mean_left * probability + sigma * density, probability
 
 
 @kernel
 def evalue_per_residue(score: float, query_length: int, target_length: int) -> float:
     """The E-value over the database size, with the finite-size correction of Park et al. (2012)."""
-    query_room, query_chance = _room(query_length, score)
-    target_room, target_chance = _room(target_length, score)
+    query_places, query_fits = _effective_length(query_length, score)
+    target_places, target_fits = _effective_length(target_length, score)
     covariance = max(2 * _COVARIANCE_SLOPE / LAMBDA, _COVARIANCE_SLOPE * score + _COVARIANCE_BASE)
-    area = query_room * target_room + covariance * query_chance * target_chance
+    area = query_places * target_places + covariance * query_fits * target_fits
     return area * K * math.exp(-LAMBDA * score) / target_length
 
 
 @inline
-def least_score(most_evalue: float, query_length: int, target_length: int) -> int:
-    """Every lower score has an E-value per residue above `most_evalue`."""
+def min_score(max_evalue: float, query_length: int, target_length: int) -> int:
+    """Every lower score has an E-value per residue above `max_evalue`."""
     score = 0.0
-    for _ in range(4):
+    for _ in range(_SCORE_STEPS):
         evalue = evalue_per_residue(score, query_length, target_length)
-        # The E-value never falls as steeply as this, so no step overshoots.
-        score += max(math.log(evalue) - math.log(max(most_evalue, 1e-300)), 0) / (LAMBDA + 0.09)
+        score += max(math.log(evalue) - math.log(max(max_evalue, _MIN_EVALUE)), 0) / _MAX_SLOPE
     return int(score)
 
 
@@ -104,15 +111,16 @@ def _product(matrix: Pointer, weights: Pointer) -> Vector:
 
 
 @kernel
-def correct_scores(query_counts: Pointer, target_counts: Pointer, floats: Pointer) -> float:
-    """Returns `scale`. Letters a and b score scale * LOG_ODDS[a, b] + floats[a] + floats[ROW + b].
+def correct_scores(query_counts: Pointer, target_counts: Pointer, corrections: Pointer) -> float:
+    """Correct the scores for the two proteins' composition, and return their `scale`.
 
-    `floats` has CORRECTION_FLOATS places, which start as zeros.
+    Letters a and b then score scale * LOG_ODDS[a, b] + corrections[a] + corrections[ROW + b].
+    `corrections` has CORRECTION_FLOATS places, which start as zeros.
     """
-    query_terms, target_terms = floats, address(floats, ROW)
-    query_shares, target_shares = address(floats, 2 * ROW), address(floats, 3 * ROW)
-    query_factors, target_factors = address(floats, 4 * ROW), address(floats, 5 * ROW)
-    mean_logs = address(floats, 6 * ROW)
+    query_terms, target_terms = corrections, address(corrections, ROW)
+    query_shares, target_shares = address(corrections, 2 * ROW), address(corrections, 3 * ROW)
+    query_factors, target_factors = address(corrections, 4 * ROW), address(corrections, 5 * ROW)
+    mean_logs = address(corrections, 6 * ROW)
     _frequencies(query_counts, query_shares)
     _frequencies(target_counts, target_shares)
     store(target_factors, 0, load_lanes(target_shares, 0, ROW))
@@ -122,7 +130,7 @@ def correct_scores(query_counts: Pointer, target_counts: Pointer, floats: Pointe
         power = next_power
         table = (power - _MIN_POWER) * AMINO_ACIDS * ROW
         odds = address(_POWERED_ODDS, table)
-        for _ in range(_SCALINGS):
+        for _ in range(_SCALING_STEPS):
             sums = _product(odds, target_factors)
             store(query_factors, 0, divide_floats(load_lanes(query_shares, 0, ROW), sums))
             sums = _product(odds, query_factors)
@@ -137,7 +145,7 @@ def correct_scores(query_counts: Pointer, target_counts: Pointer, floats: Pointe
             entropy += query_shares[letter] * query_term + target_shares[letter] * target_term
             entropy += power / _POWER_STEPS * query_factors[letter] * mean_logs[letter]
         # The entropy grows roughly as the square of the power.
-        wanted = power * math.sqrt(RELATIVE_ENTROPY / max(entropy, 0.01))
+        wanted = power * math.sqrt(RELATIVE_ENTROPY / max(entropy, _MIN_ENTROPY))
         next_power = min(max(int(wanted + 0.5), _MIN_POWER), _MAX_POWER)
         if next_power == power:
             break

@@ -27,13 +27,13 @@ from kinloom.kernels.vectors import (
     bitwise_or,
     convert,
     greater_lanes,
-    greatest,
-    lane_floor,
     load_lanes,
     lookup,
     lowest_bit,
+    max_lane,
     maximum,
     maximum_before,
+    min_value,
     reinterpret,
     shift_in,
     splat,
@@ -44,20 +44,24 @@ from kinloom.kernels.vectors import (
 from kinloom.search.builtin.blosum import GAP_OPEN, LETTERS, SCORES
 
 LANES = VECTOR_BYTES  # for every type of score, so that all share one striping
-GROUP = 16  # columns that share a peak
+GROUP = 16  # columns that share a peak: the best score among them in each lane
 # Masks for a column's place in the tile: keep them all, or only the last two groups.
 KEEP_ALL, KEEP_RECENT = np.int64(-1), np.int64(2 * GROUP - 1)
 PROFILE_ROWS = LETTERS + 1
 
-_BEYOND = LETTERS  # the code of the rows that fill the last lanes
-_PROFILE_SCORES = np.full((LETTERS, 2 * TABLE_BYTES), -64, np.int8)
+_PADDING_CODE = LETTERS  # the code of the rows that fill the last lanes
+_PADDING_SCORE = -64
+_MAX_SCORE = 1 << 30
+_PROFILE_SCORES = np.full((LETTERS, 2 * TABLE_BYTES), _PADDING_SCORE, np.int8)
 _PROFILE_SCORES[:, :LETTERS] = SCORES
 _ALL_BITS = np.full(TABLE_BYTES, -1, np.int8)
 
 
 class Sweep(NamedTuple):
+    """The inputs and outputs of one sweep."""
+
     profile: Pointer
-    depth: int
+    depth: int  # vectors in a column; each is called a level
     columns: Pointer  # codes
     width: int
     left_edge: Pointer
@@ -107,13 +111,13 @@ def build_profile(rows: Pointer, count: int, profile: Pointer) -> int:
         transpose(address(rows, level), starts, address(codes, level * LANES))
     lane, level = LANES - 1, depth - 1
     for _ in range(count, size):
-        codes[level * LANES + lane] = _BEYOND
+        codes[level * LANES + lane] = _PADDING_CODE
         lane, level = row_above((lane, level), depth)
 
     tables = address(_PROFILE_SCORES, 0)
     for at in range(0, size, LANES):
         # Each code indexes one half of a letter's scores, and is negative for the other.
-        high = _less(_lanes(codes, at), TABLE_BYTES)
+        high = _minus(_lanes(codes, at), TABLE_BYTES)
         low = bitwise_or(_lanes(codes, at), lookup(address(_ALL_BITS, 0), 0, high))
         for letter in range(LETTERS):
             from_low = lookup(tables, 2 * letter * TABLE_BYTES, low)
@@ -141,7 +145,7 @@ def sweep(job: Sweep, best: Cell) -> tuple[int, Cell]:
 def score_at(
     tile: Pointer, score_bytes: int, depth: int, column: int, lane: int, level: int
 ) -> int:
-    """A score from a sweep that kept all. Column -1 is the left edge."""
+    """A cell's score, after a sweep with KEEP_ALL. Column -1 is the left edge."""
     start = (column + 1) * (depth + 1) * LANES + lane
     cell, carry = start + level * LANES, start + depth * LANES
     if score_bytes == 1:
@@ -155,7 +159,7 @@ def score_at(
 
 @inline
 def row_above(row: tuple[int, int], depth: int) -> tuple[int, int]:
-    """Rows are given as lane and level."""
+    """The row above this one, both as lane and level."""
     lane, level = row
     return (lane, level - 1) if level else (lane - 1, depth - 1)
 
@@ -168,16 +172,16 @@ def _lanes(pointer: Pointer, at: int) -> Vector:
 @inline
 def _store_edge(edge: Pointer, at: int, scores: Vector) -> None:
     wide = convert(scores, _lanes(edge, 0))
-    store(edge, at, add_wrapping(wide, splat(wide, -lane_floor(scores))))
+    store(edge, at, add_wrapping(wide, splat(wide, -min_value(scores))))
 
 
 @inline
 def _sweep_in(tile: Pointer, job: Sweep, best: Cell) -> tuple[bool, Cell]:
     """`sweep` in the type that `tile` points to; False if that is too narrow."""
     gaps, size = reinterpret(job.gaps, tile), job.depth * LANES
-    floor = lane_floor(_lanes(tile, 0))
+    floor = min_value(_lanes(tile, 0))
     zero = splat(_lanes(tile, 0), floor)
-    ceiling = min(-2 * floor - 2, 1 << 30)
+    ceiling = min(-2 * floor - 2, _MAX_SCORE)
 
     for at in range(0, size, LANES):
         scores, gap_scores = _lanes(job.left_edge, at), _lanes(job.left_edge, size + at)
@@ -204,7 +208,7 @@ def _sweep_in(tile: Pointer, job: Sweep, best: Cell) -> tuple[bool, Cell]:
             carry = maximum_before(state.vertical, job.depth)
             store(after, size, carry)
         _store_edge(job.peaks, group // GROUP * LANES, peak)
-        score = greatest(peak) - floor
+        score = max_lane(peak) - floor
         if score > ceiling:
             return False, best
         if score > best_score:
@@ -215,14 +219,14 @@ def _sweep_in(tile: Pointer, job: Sweep, best: Cell) -> tuple[bool, Cell]:
         best = _first_cell(tile, job, best_group, best_score)
 
     for at in range(0, size, LANES):
-        carry = _less(carry, 1)
+        carry = _minus(carry, 1)
         _store_edge(job.right_edge, at, maximum(_lanes(after, at), carry))
         _store_edge(job.right_edge, size + at, _lanes(gaps, at))
     return True, best
 
 
 @inline
-def _less(scores: Vector, cost: int) -> Vector:
+def _minus(scores: Vector, cost: int) -> Vector:
     return subtract_saturated(scores, splat(scores, cost))
 
 
@@ -238,15 +242,15 @@ def _level(column: _Column, at: int, state: _State, first_of_two: bool) -> _Stat
     horizontal = _lanes(column.gaps, at)
     match = add_saturated(diagonal, convert(_lanes(column.letter_scores, at), diagonal))
     cell = maximum(match, horizontal)
-    carry = _less(carry, 1)
+    carry = _minus(carry, 1)
     diagonal = maximum(_lanes(column.before, at), carry)
     # No horizontal gap follows a vertical one: the other order scores the same.
     if first_of_two:
-        last, opened = maximum(cell, _less(vertical, 1)), _less(cell, GAP_OPEN + 1)
-        horizontal, vertical = maximum(_less(horizontal, 1), opened), _less(vertical, 2)
+        last, opened = maximum(cell, _minus(vertical, 1)), _minus(cell, GAP_OPEN + 1)
+        horizontal, vertical = maximum(_minus(horizontal, 1), opened), _minus(vertical, 2)
     else:
-        last, opened = maximum(cell, vertical), _less(cell, GAP_OPEN)
-        horizontal = _less(maximum(horizontal, opened), 1)
+        last, opened = maximum(cell, vertical), _minus(cell, GAP_OPEN)
+        horizontal = _minus(maximum(horizontal, opened), 1)
     store(column.after, at, last)
     store(column.gaps, at, horizontal)
     return _State(diagonal, carry, maximum(vertical, opened), last, maximum(peak, cell))
@@ -254,13 +258,13 @@ def _level(column: _Column, at: int, state: _State, first_of_two: bool) -> _Stat
 
 @inline
 def _first_cell(tile: Pointer, job: Sweep, column: int, score: int) -> Cell:
-    """Where a group's peak is. It ends in a match, so the carry has no part in it."""
-    less = splat(_lanes(tile, 0), score - 1 + lane_floor(_lanes(tile, 0)))
+    """The first cell with a group's peak score. It ends in a match, so the carry is ignored."""
+    just_below = splat(_lanes(tile, 0), score - 1 + min_value(_lanes(tile, 0)))
     row = rows = job.depth * LANES
     while row == rows:
         scores = address(tile, ((column + 1) & job.keep) * (rows + LANES))
         for level in range(job.depth):
-            lanes = greater_lanes(_lanes(scores, level * LANES), less)
+            lanes = greater_lanes(_lanes(scores, level * LANES), just_below)
             if lanes:
                 row = min(row, lowest_bit(lanes) * job.depth + level)
         column += 1
