@@ -74,10 +74,11 @@ def test_a_lone_value_reaches_exactly_as_far_as_it_lasts(kind):
 def test_floats_round_as_numpy_does():
     @numba.njit
     def combine(values, out):
-        a, b = v.load(v.address(values, 0), 0), v.load(v.address(values, 0), len(out))
+        a = v.load_lanes(v.address(values, 0), 0, LANES)
+        b = v.load_lanes(v.address(values, 0), LANES, LANES)
         v.store(v.address(out, 0), 0, v.divide_floats(v.add_floats(v.multiply_floats(a, b), a), b))
 
-    a, b = values = np.random.default_rng(0).random((2, VECTOR_BYTES // 4), np.float32)
+    a, b = values = np.random.default_rng(0).random((2, LANES), np.float32)
     combine(values, out := np.empty_like(a))
     np.testing.assert_array_equal(out, (a * b + a) / b)
 

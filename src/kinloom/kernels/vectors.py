@@ -184,29 +184,15 @@ def atomic_min(typing: Any, pointer: Any, index: Any, value: Any) -> Any:
     return pointer.dtype(pointer, types.intp, pointer.dtype), emit
 
 
-def _register_of(pointer: Any) -> VectorType:
-    return VectorType(pointer.dtype, 8 * VECTOR_BYTES // pointer.dtype.bitwidth)
+@_operation
+def load_lanes(typing: Any, pointer: Any, index: Any, lanes: Any) -> Any:
+    """A constant number of lanes, from element `index` on."""
+    result = VectorType(pointer.dtype, lanes.literal_value)
 
-
-def _loader(result: VectorType) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return _load(builder, values[0], values[1], context.get_value_type(result))
 
-    return emit
-
-
-@_operation
-def load(typing: Any, pointer: Any, index: Any) -> Any:
-    """VECTOR_BYTES of memory, from element `index` on."""
-    result = _register_of(pointer)
-    return result(pointer, types.intp), _loader(result)
-
-
-@_operation
-def load_lanes(typing: Any, pointer: Any, index: Any, lanes: Any) -> Any:
-    """A constant number of lanes, whatever the processor."""
-    result = VectorType(pointer.dtype, lanes.literal_value)
-    return result(pointer, types.intp, lanes), _loader(result)
+    return result(pointer, types.intp, lanes), emit
 
 
 @_operation

@@ -47,8 +47,6 @@ Collect = Callable[[list[tuple[AnyTask, Any]]], None]
 
 @dataclass
 class Worker:
-    """What one worker did."""
-
     node: str
     rank: int
     blocks: int = 0

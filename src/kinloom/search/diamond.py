@@ -28,15 +28,12 @@ class DiamondEngine:
     def __init__(self, sensitivity: str = "default") -> None:
         self.mode = MODES[sensitivity]
 
-    def _check(self) -> None:
-        find_program("diamond", REMEDY)
-
     def version(self) -> str:
-        self._check()
+        find_program("diamond", REMEDY)
         return run_tool(["diamond", "version"]).decode().strip()
 
     def prepare(self, targets: Sequences, cutoff: Cutoff, threads: int) -> Database:
-        self._check()
+        find_program("diamond", REMEDY)
         database = _DiamondDatabase(targets)
         database.command = [
             *("diamond", "blastp", self.mode, "--threads", str(threads), "--quiet"),

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from kinloom.search.builtin.filters import Thresholds, choose_pairs
 from kinloom.search.builtin.proteins import Proteins, encode_proteins
 from kinloom.search.builtin.regions import align_pairs
-from kinloom.search.builtin.seeds import Seeds, index_seeds
+from kinloom.search.builtin.seeds import index_seeds
 from kinloom.search.builtin.statistics import bit_scores
 from kinloom.search.engine import Cutoff, Sequences
 from kinloom.search.hits import HIT_COLUMNS, Hits
@@ -48,7 +49,8 @@ class BuiltinDatabase:
         self._cutoff, self._preset = cutoff, preset
         self._targets = encode_proteins(targets)
         with ThreadPoolExecutor(threads) as pool:
-            seeds = pool.map(lambda shape: self._index(self._targets, shape), preset.shapes)
+            index = partial(index_seeds, self._targets, buckets=preset.buckets)
+            seeds = pool.map(index, preset.shapes)
             self._targets_by_sequence = defaultdict(list)
             for number, letters in enumerate(targets):
                 self._targets_by_sequence[letters].append(number)
@@ -61,9 +63,6 @@ class BuiltinDatabase:
     def search_both_ways(self, queries: Sequences, limits: NDArray[np.int64]) -> tuple[Hits, Hits]:
         alignments = self._alignments(queries, np.array(limits, np.int64))
         return self._hits(alignments, reverse=False), self._hits(alignments, reverse=True)
-
-    def _index(self, proteins: Proteins, shape: tuple[int, ...]) -> Seeds:
-        return index_seeds(proteins, shape, self._preset.buckets)
 
     def _alignments(self, queries: Sequences, limits: NDArray[np.int64]) -> np.ndarray:
         step = min(MAX_QUERIES, MAX_PAIRS // max(len(self._targets.lengths), 1))
@@ -88,7 +87,7 @@ class BuiltinDatabase:
                     chosen[query, target // 8] |= 1 << target % 8
         thresholds = self._preset.thresholds
         for shape, indexed in zip(self._preset.shapes, self._seeds, strict=True):
-            seeds = self._index(queries, shape)
+            seeds = index_seeds(queries, shape, self._preset.buckets)
             choose_pairs(queries, seeds, self._targets, indexed, limits, thresholds, chosen)
         rows, byte_columns = np.nonzero(chosen)
         entries, bits = np.nonzero(

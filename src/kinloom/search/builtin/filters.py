@@ -21,7 +21,6 @@ from kinloom.kernels.vectors import (
     address,
     aligned_empty,
     greater_lanes,
-    load,
     load_lanes,
     lookup,
     lowest_bit,
@@ -130,7 +129,9 @@ def _match_seeds(
     query_windows = address(scratch.query_windows, 0)
     target_windows = address(scratch.target_windows, 0)
     queue, queued, places = scratch.queue, np.int64(0), address(target_seeds.places, 0)
-    too_low = splat(load(target_windows, 0), _ZERO + thresholds.window_score - 1)
+    too_low = splat(
+        load_lanes(target_windows, 0, VECTOR_BYTES), _ZERO + thresholds.window_score - 1
+    )
 
     for bucket in range(len(query_seeds.bounds) - 1):
         query_places = address(query_seeds.places, query_seeds.bounds[bucket])
@@ -194,11 +195,11 @@ def _window_scores(
 ) -> tuple[Vector, Vector, Vector, Vector]:
     """The best ungapped score of each of four query windows against each target window."""
     tables = address(GROUP_SCORES, 0)
-    best0 = best1 = best2 = best3 = splat(load(target_windows, 0), _ZERO)
+    best0 = best1 = best2 = best3 = splat(load_lanes(target_windows, 0, VECTOR_BYTES), _ZERO)
     sum0 = sum1 = sum2 = sum3 = best0
     for pair in range(0, WINDOW, 2):
         for row in range(pair, pair + 2):
-            letters = load(target_windows, row * VECTOR_BYTES)
+            letters = load_lanes(target_windows, row * VECTOR_BYTES, VECTOR_BYTES)
             sum0 = add_saturated(sum0, lookup(tables, _UNIT * query_windows[row], letters))
             sum1 = add_saturated(sum1, lookup(tables, _UNIT * query_windows[row + WINDOW], letters))
             sum2 = add_saturated(

@@ -58,8 +58,6 @@ _ALL_BITS = np.full(TABLE_BYTES, -1, np.int8)
 
 
 class Sweep(NamedTuple):
-    """The inputs and outputs of one sweep."""
-
     profile: Pointer
     depth: int  # vectors in a column; each is called a level
     columns: Pointer  # codes
