@@ -17,16 +17,15 @@ from pathlib import Path
 import pyopal
 
 from kinloom.genes.readers.fasta import read_fasta
-from kinloom.search.builtin.engine import BuiltinEngine
-from kinloom.search.engine import Cutoff
-from kinloom.search.sequences import Sequences
+from kinloom.search.builtin import BuiltinEngine
+from kinloom.search.engine import Cutoff, Sequences
 
 from harness import header, row, timed
 
 EVALUE, STRONG = 1e-5, 1e-10
 DIAMOND_MODES = {"default": "very", "high": "ultra"}
 
-Best = dict[tuple[str, str], float]  # a pair's least E-value
+Best = dict[tuple[str, str], float]  # a pair's best E-value
 
 
 def read_proteins(path: Path) -> dict[str, str]:

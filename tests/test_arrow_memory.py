@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 
 from kinloom.genes.table import GENE_SCHEMA, Genes
 from kinloom.graph import edge_list
-from kinloom.graph.dialect import Dialect
+from kinloom.graph.edge_list import Dialect
 from kinloom.store.genomes import load_genes, save_genes
 from kinloom.store.layout import Store
 from kinloom.store.segments import Segments, encode

@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 
 from kinloom.errors import DataError, ToolError, UsageError
-from kinloom.graph.traverse import write_components
+from kinloom.graph.commands import write_components
 from kinloom.parallel.world import start
 from kinloom.project.config import load_collection
-from kinloom.search.tools import parse_tabular
+from kinloom.search.tabular import parse_tabular
 
 from support.fuzz import ROUNDS, damaged
 from support.programs import run

@@ -12,7 +12,7 @@ from kinloom.homology.hits import read_pair
 from kinloom.homology.update import update_store
 from kinloom.parallel.world import start
 from kinloom.search.blocks import Block, Shard
-from kinloom.search.builtin.engine import BuiltinEngine
+from kinloom.search.builtin import BuiltinEngine
 from kinloom.search.command import CommandEngine
 from kinloom.search.settings import SearchSettings
 from kinloom.search.tabular import TabularFormat

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from kinloom.orthology.labels import label_text
 from kinloom.orthology.settings import CLASSES
-from kinloom.parallel.record import Record, Worker
+from kinloom.parallel.farm import Record, Worker
 from kinloom.store.runs import save_run
 from kinloom.tables import write_table
 

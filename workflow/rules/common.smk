@@ -12,7 +12,7 @@ from kinloom.project.project import Project, some
 from kinloom.errors import KinloomError
 from kinloom.pipeline.work import assembly_work
 from kinloom.store.runs import core_seconds
-from kinloom.kernels.place import KERNELS
+from kinloom.kernels.cache_folder import KERNELS
 from kinloom.shipped import mpiexec
 from kinloom.pipeline.fence import number_this_run
 from kinloom.pipeline.results import GENE_FILES, ORTHOLOGY_FILES

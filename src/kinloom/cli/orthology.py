@@ -8,7 +8,7 @@ import typer
 
 from kinloom.cli.options import ConfigFiles
 from kinloom.errors import UsageError
-from kinloom.parallel.cores import usable_cores
+from kinloom.parallel import usable_cores
 from kinloom.project import DEFAULT_CONFIG
 from kinloom.tables import write_table
 

@@ -8,7 +8,7 @@ import numpy as np
 from kinloom.graph.components import components
 from kinloom.homology.hits import ALL
 from kinloom.homology.network import Network
-from kinloom.search.engine import Hits
+from kinloom.search.hits import Hits
 
 if TYPE_CHECKING:
     from kinloom.parallel.world import World

@@ -15,8 +15,7 @@ import numpy as np
 import pyarrow as pa
 
 from kinloom.errors import StoreError
-from kinloom.search.engine import HIT_COLUMNS, Hits
-from kinloom.search.hits import Copies, concatenate, take
+from kinloom.search.hits import HIT_COLUMNS, Copies, Hits, concatenate, take
 from kinloom.store.catalogue import Catalogue
 from kinloom.store.manifest import Manifest, Segment
 from kinloom.store.segments import Segments

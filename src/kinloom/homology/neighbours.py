@@ -9,8 +9,7 @@ import numpy as np
 
 from kinloom.files import atomic
 from kinloom.homology.network import Network
-from kinloom.search.engine import Hits
-from kinloom.search.hits import pack, take
+from kinloom.search.hits import Hits, pack, take
 from kinloom.search.tabular import format_bitscore, format_evalue
 
 GENE_COLUMNS = ("genome", "gene", "product", "hops")

@@ -8,8 +8,7 @@ import pyarrow.compute as pc
 
 from kinloom.errors import UsageError
 from kinloom.homology.hits import HitReader
-from kinloom.search.engine import Hits
-from kinloom.search.hits import take
+from kinloom.search.hits import Hits, take
 from kinloom.store.genomes import load_genes
 from kinloom.store.layout import Store
 from kinloom.store.manifest import Manifest

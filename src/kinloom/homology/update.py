@@ -5,8 +5,7 @@ from dataclasses import asdict
 
 from kinloom.errors import StoreError
 from kinloom.homology.hits import DATABASE_SIZE
-from kinloom.parallel.farm import Balance
-from kinloom.parallel.record import Record
+from kinloom.parallel.farm import Balance, Record
 from kinloom.parallel.world import World
 from kinloom.search.blocks import Block, plan_blocks
 from kinloom.search.driver import search_blocks

@@ -4,8 +4,7 @@ import numpy as np
 
 from kinloom.homology.hits import HitReader
 from kinloom.orthology.groups import Orthogroups
-from kinloom.search.engine import Hits
-from kinloom.search.hits import concatenate, pack, renumber, take
+from kinloom.search.hits import Hits, concatenate, pack, renumber, take
 
 
 def _best_of_each_pair(hits: Hits) -> Hits:

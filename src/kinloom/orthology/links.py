@@ -7,8 +7,7 @@ import numpy as np
 
 from kinloom.homology.hits import ALL
 from kinloom.orthology.members import Members
-from kinloom.search.engine import Hits
-from kinloom.search.hits import pack
+from kinloom.search.hits import Hits, pack
 
 IDENTICAL = 10_000
 # Percentages. Alleles of one species are about this alike, and start codons shift this much.

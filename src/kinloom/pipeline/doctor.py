@@ -13,13 +13,12 @@ from pathlib import Path
 
 from kinloom import __version__
 from kinloom.errors import KinloomError, ToolError
-from kinloom.kernels.place import CACHE_ROOT
+from kinloom.kernels.cache_folder import CACHE_ROOT
 from kinloom.project import DEFAULT_CONFIG
 from kinloom.project.project import Project
-from kinloom.search.engine import Cutoff
-from kinloom.search.sequences import Sequences
+from kinloom.search.command import find_program
+from kinloom.search.engine import Cutoff, Sequences
 from kinloom.search.settings import SearchSettings
-from kinloom.search.tools import find_program
 from kinloom.shipped import mpiexec
 from kinloom.store.writer import confirm_version
 

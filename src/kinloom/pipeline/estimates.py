@@ -14,10 +14,9 @@ from kinloom.pipeline.results import GENOME_RESULTS
 from kinloom.pipeline.targets import Targets
 from kinloom.project.genome import Keyed
 from kinloom.project.project import Project
-from kinloom.search.builtin.engine import BuiltinEngine
-from kinloom.search.engine import Cutoff
+from kinloom.search.builtin import BuiltinEngine
+from kinloom.search.engine import Cutoff, Sequences
 from kinloom.search.hits import Numbers
-from kinloom.search.sequences import Sequences
 from kinloom.search.settings import SearchSettings
 from kinloom.store.catalogue import as_numbers
 from kinloom.store.genomes import load_genes

@@ -13,7 +13,7 @@ from kinloom.assembly import STAGES
 from kinloom.errors import UsageError
 from kinloom.files import sha256_of
 from kinloom.orthology.request import Request
-from kinloom.parallel.cores import usable_cores
+from kinloom.parallel import usable_cores
 from kinloom.pipeline.results import (
     ORTHOLOGY_RESULTS,
     OVERVIEW,

@@ -3,9 +3,8 @@
 import tempfile
 from pathlib import Path
 
-from kinloom.search.engine import Cutoff, Database
-from kinloom.search.sequences import Sequences
-from kinloom.search.tools import TARGETS_FILE, ToolDatabase, find_program, run_tool
+from kinloom.search.command import TARGETS_FILE, ToolDatabase, find_program, run_tool
+from kinloom.search.engine import Cutoff, Database, Sequences
 
 REMEDY = "Install DIAMOND: `apt install diamond-aligner` or `conda install -c bioconda diamond`."
 MODES = {"default": "--very-sensitive", "high": "--ultra-sensitive"}
@@ -29,19 +28,16 @@ class DiamondEngine:
     def __init__(self, sensitivity: str = "default") -> None:
         self.mode = MODES[sensitivity]
 
-    def _check(self) -> None:
-        find_program("diamond", REMEDY)
-
     def version(self) -> str:
-        self._check()
+        find_program("diamond", REMEDY)
         return run_tool(["diamond", "version"]).decode().strip()
 
     def prepare(self, targets: Sequences, cutoff: Cutoff, threads: int) -> Database:
-        self._check()
+        find_program("diamond", REMEDY)
         database = _DiamondDatabase(targets)
         database.command = [
             *("diamond", "blastp", self.mode, "--threads", str(threads), "--quiet"),
-            # Straight from FASTA, as makedb cannot be told that a peptide like GTGG is no DNA.
+            # Search the FASTA itself, because makedb refuses a peptide like GTGG as DNA.
             *("--db", TARGETS_FILE, "--ignore-warnings"),
             *("--evalue", str(cutoff.evalue), "--dbsize", str(cutoff.database_size)),
             *("--algo", "0", "--no-ranking", "-k0", "-c1"),

@@ -5,13 +5,11 @@ from typing import Any, cast
 
 import numpy as np
 
-from kinloom.parallel.farm import Balance, Collect, run_farm
-from kinloom.parallel.record import Record
+from kinloom.parallel.farm import Balance, Collect, Record, run_farm
 from kinloom.parallel.world import World
 from kinloom.search.blocks import Block
-from kinloom.search.engine import Cutoff, Database, Engine, Hits, SymmetricDatabase
-from kinloom.search.hits import Numbers, concatenate, renumber, take
-from kinloom.search.sequences import Sequences
+from kinloom.search.engine import Cutoff, Database, Engine, Sequences, SymmetricDatabase
+from kinloom.search.hits import Hits, Numbers, concatenate, renumber, take
 
 
 def search_blocks(
@@ -35,9 +33,9 @@ def search_blocks(
         if not both_ways:
             return encode(renumber(database.search(sequences), queries, targets))
         limits = np.searchsorted(targets, queries, "right")
-        there, back = cast(SymmetricDatabase, database).search_both_ways(sequences, limits)
-        there, back = renumber(there, queries, targets), renumber(back, targets, queries)
-        return encode(concatenate([there, take(back, back["query"] != back["target"])]))
+        forward, reverse = cast(SymmetricDatabase, database).search_both_ways(sequences, limits)
+        forward, reverse = renumber(forward, queries, targets), renumber(reverse, targets, queries)
+        return encode(concatenate([forward, take(reverse, reverse["query"] != reverse["target"])]))
 
     record = run_farm(
         world,

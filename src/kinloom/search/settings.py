@@ -18,7 +18,7 @@ def _check_command(command: str) -> None:
         shlex.split(command)
     except ValueError as error:
         raise UsageError(
-            f"the command `{command}` is malformed ({error}); mend its quotes"
+            f"the command `{command}` is malformed ({error}); correct its quotes"
         ) from error
     if "{targets}" not in command:
         raise UsageError(
@@ -55,7 +55,7 @@ class SearchSettings:
             raise UsageError(f"the engine `{self.engine}` searches proteins only; use `blast`")
         if self.engine == "diamond":
             return diamond.DiamondEngine(self.sensitivity)
-        from kinloom.search.builtin.engine import BuiltinEngine, max_evalue
+        from kinloom.search.builtin import BuiltinEngine, max_evalue
 
         if self.evalue > (limit := max_evalue(self.sensitivity, database_size)):
             helps = self.evalue <= max_evalue("high", database_size)

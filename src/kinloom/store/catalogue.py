@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from kinloom.errors import DamageError
+from kinloom.search.engine import Sequences
 from kinloom.search.hits import Numbers
-from kinloom.search.sequences import Sequences
 from kinloom.store.ledger import DoneMarkers, as_bytes
 from kinloom.store.manifest import Manifest
 from kinloom.store.segments import Segments, encode

@@ -13,8 +13,7 @@ import pyarrow.parquet as pq
 
 from kinloom.files import atomic, sha256_of
 from kinloom.parallel.arrow_memory import arrow_reader
-from kinloom.search.engine import HIT_COLUMNS, Hits
-from kinloom.search.hits import concatenate, pack, take
+from kinloom.search.hits import HIT_COLUMNS, Hits, concatenate, pack, take
 from kinloom.store.checksums import MISMATCH, MISSING, damage_error
 from kinloom.store.layout import segments_folder
 from kinloom.store.ledger import Rectangles
