@@ -44,6 +44,12 @@ FORMS = {
     "blank lines at the end": lambda text: text + b"\n\n\n",
     "lower case": lambda text: text.translate(bytes.maketrans(b"ACGT", b"acgt")),
     "names in /f and /r": lambda text: text.replace(b"/1", b"/f").replace(b"/2", b"/r"),
+    **{
+        f"names in {one} and {two}": lambda text, one=one, two=two: text.replace(
+            b"/1", one.encode()
+        ).replace(b"/2", two.encode())
+        for one, two in [("_forward/1", "_reverse/2"), (".FWD", ".REV"), ("_F3", "_R3")]
+    },
     "Casava names": lambda text: text.replace(b"/1", b" 1:N:0:1").replace(b"/2", b" 2:N:0:1"),
 }
 

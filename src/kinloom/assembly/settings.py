@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from kinloom.errors import UsageError
 
 # Recorded in stats.json: raise it whenever results change.
-ASSEMBLER_VERSION = 2
+ASSEMBLER_VERSION = 3
 
 SMALLEST_K = 15
 LARGEST_K = 127

@@ -27,6 +27,11 @@ CODES = np.full(256, NOT_A_BASE, np.uint8)
 CODES[list(b"NRYSWKMBDHVnryswkmbdhv.")] = UNKNOWN
 CODES[list(b"ACGTacgt")] = [0, 1, 2, 3] * 2
 IS_SEPARATOR = np.isin(np.arange(256), list(b"/._-:"))
+# Words that tell mates apart at the end of a name, each as the number that its letters spell.
+DIRECTIONS = np.array(
+    [int.from_bytes(word, "big") for word in b"f r for fwd rev forward reverse left right".split()]
+)
+MAX_DIRECTION_LETTERS = 7
 TRUSEQ, NEXTERA, SMALL_RNA = (
     int(adapter.translate(str.maketrans("ACGT", "0123")), 4) for adapter in ADAPTERS
 )
@@ -53,15 +58,33 @@ def _without_return(text: np.ndarray, end: int) -> int:
 
 
 @inline
+def _before_direction(text: np.ndarray, end: int) -> int:
+    """Where a last word such as the one of `_forward` starts, or `end` if there is none."""
+    word = letters = 0
+    while letters < MAX_DIRECTION_LETTERS and text[end - 1 - letters] >= ord("A"):
+        if IS_SEPARATOR[text[end - 1 - letters]]:
+            break
+        word |= np.int64(text[end - 1 - letters] | 32) << 8 * letters
+        letters += 1
+    if letters and IS_SEPARATOR[text[end - 1 - letters]]:
+        for direction in DIRECTIONS:
+            if word == direction:
+                return end - letters
+    return end
+
+
+@inline
 def _name_hash(text: np.ndarray, start: int) -> np.uint64:
-    """Equal for mates: it leaves out the comment, a last 1, 2 or 3, and a suffix like /f or _R."""
+    """Equal for mates: it leaves out the comment, and a last 1, 2 or 3, direction, or both."""
     end = start
     while text[end] > ord(" "):
         end += 1
-    last = text[end - 1]
-    is_direction = last | 32 == ord("f") or last | 32 == ord("r")
-    if ord("1") <= last <= ord("3") or (is_direction and IS_SEPARATOR[text[end - 2]]):
+    if ord("1") <= text[end - 1] <= ord("3"):
         end -= 1
+    word_end = end - 1 if IS_SEPARATOR[text[end - 1]] else end
+    word_start = _before_direction(text, word_end)
+    if word_start < word_end:
+        end = word_start
     value = np.uint64(0)
     for place in range(start, end):
         value = value * np.uint64(0x100000001B3) + np.uint64(text[place])
