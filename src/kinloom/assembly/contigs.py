@@ -62,16 +62,22 @@ class Scaffold:
     gaps: list[int] = field(default_factory=list)
 
 
-def _overhang(graph: Unitigs, walks: dict[int, Walk], end: int, avoided: list[int]) -> list[int]:
+def _overhang(layout: Layout, walks: dict[int, Walk], end: int, avoided: list[int]) -> list[int]:
     """The strands that surely follow a contig's end. `avoided` are those at its other end."""
     if end not in walks:
         return []
-    walk = walks[end]
-    strands, length = [], 0
+    graph, walk = layout.graph, walks[end]
+    strands: list[int] = []
+    length = 0
     for strand in walk.strands[: len(walk.strands) - (walk.outcome == ARRIVED)][: walk.sure]:
         length += graph.kmers[strand]
         is_thin = graph.depths[strand] < LEAST_OVERHANG_DEPTH * graph.depths[end]
         if length > LONGEST_OVERHANG or is_thin or strand in avoided:
+            break
+        # In a tandem repeat, only reads that reach back to the end tell which copy this is.
+        path = [end, *strands]
+        is_guess = len(strands) >= walk.direct and graph.exits[path[-1]] > 1
+        if layout.meets_loop(path[-1:]) and (is_guess or strand in path):
             break
         strands.append(strand)
     return strands
@@ -92,10 +98,10 @@ def _scaffold_of(layout: Layout, chain: Chain, walks: dict[int, Walk]) -> Scaffo
     chain = _opened_at_gap(chain)
     first, last = chain.anchors[0], chain.anchors[-1]
     scaffold = Scaffold()
-    before = [] if chain.is_circle else backwards(_overhang(graph, walks, first ^ 1, []))
+    before = [] if chain.is_circle else backwards(_overhang(layout, walks, first ^ 1, []))
     paths = [before.copy()]
     patches: list[Patch] = []
-    for anchor, join in zip(chain.anchors, [*chain.joins, None], strict=False):
+    for index, (anchor, join) in enumerate(zip(chain.anchors, [*chain.joins, None], strict=False)):
         paths[-1].append(anchor)
         if isinstance(join, Passage):
             paths[-1] += join.strands
@@ -103,11 +109,17 @@ def _scaffold_of(layout: Layout, chain: Chain, walks: dict[int, Walk]) -> Scaffo
             patches.append(join)
             paths.append([])
         elif isinstance(join, Gap):
+            ends = anchor, chain.anchors[index + 1] ^ 1
+            left, right = (_overhang(layout, walks, end, []) * join.was_walked for end in ends)
+            while (left or right) and graph.kmers[left + right].sum() > join.length:
+                max(left, right, key=len).pop()  # or the scaffold would have some bases twice
+            paths[-1] += left
             scaffold.contigs.append(Contig(graph, paths, patches))
-            scaffold.gaps.append(max(SHORTEST_GAP, join.length))
-            paths, patches = [[]], []
+            length = join.length - int(graph.kmers[left + right].sum())
+            scaffold.gaps.append(max(SHORTEST_GAP, length))
+            paths, patches = [backwards(right)], []
     if not chain.is_circle:
-        paths[-1] += _overhang(graph, walks, last, before)
+        paths[-1] += _overhang(layout, walks, last, before)
     scaffold.contigs.append(Contig(graph, [p for p in paths if p], patches, chain.is_circle))
     return scaffold
 
@@ -137,8 +149,8 @@ def _leftovers(layout: Layout, walker: Walker, used: np.ndarray) -> list[Scaffol
     scaffolds = []
     for edge in np.flatnonzero(~used).tolist():
         if not is_used[edge]:
-            before = backwards(_overhang(graph, walks, 2 * edge + 1, []))
-            path = [*before, 2 * edge, *_overhang(graph, walks, 2 * edge, before)]
+            before = backwards(_overhang(layout, walks, 2 * edge + 1, []))
+            path = [*before, 2 * edge, *_overhang(layout, walks, 2 * edge, before)]
             novel = sum(graph.kmers[strand] for strand in set(path) if not is_used[strand >> 1])
             if 2 * novel >= graph.kmers[path].sum():
                 for strand in path:

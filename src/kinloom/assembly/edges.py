@@ -17,6 +17,7 @@ from kinloom.kernels.radix import bucket_order, offsets_of
 from kinloom.parallel.exchange import Route, exchange
 
 SUFFIX = ".edges"
+WORD_BASES = 15
 
 
 @kernel
@@ -47,6 +48,14 @@ def join_pieces(
 
 def reverse_complement(bases: np.ndarray) -> np.ndarray:
     return 3 - bases[::-1]
+
+
+def words_of(bases: np.ndarray) -> np.ndarray:
+    """The WORD_BASES from each place on as a number, or -1 if any of them is no base."""
+    if len(bases) < WORD_BASES:
+        return np.empty(0, np.int64)
+    codes = np.where(bases < 4, bases.astype(np.int64), -(4**WORD_BASES))
+    return np.maximum(-1, np.convolve(codes, 4 ** np.arange(WORD_BASES), "valid"))
 
 
 @dataclass(frozen=True)

@@ -50,6 +50,15 @@ class Inserts:
     def longest(self) -> int:
         return _quantile(self.histogram, 1 - TAIL)
 
+    @cached_property
+    def chances(self) -> np.ndarray:
+        """Of each length up to twice the longest, smoothed over the noise of counting."""
+        width = int(self.deviation / 4) * 2 + 1
+        counts = np.zeros(2 * self.longest + width, np.int64)
+        counts[: len(self.histogram)] = self.histogram[: len(counts)]
+        counts = np.convolve(counts, np.ones(width, np.int64), "same")
+        return counts / counts.sum()
+
     def gaps(self, spans: np.ndarray, k: int) -> np.ndarray:
         """The gaps at which pairs would, on average, cover `spans` bases on its two sides.
 

@@ -30,6 +30,7 @@ class Gap:
     length: int
     doubt: int
     is_tentative: bool = False  # too few pairs say so, unless a patch bears them out
+    was_walked: bool = False  # the graph joins the anchors, but through an uncounted tandem repeat
 
     def reverse(self) -> "Gap":
         return self
@@ -66,6 +67,7 @@ class Chain:
 class Layout:
     graph: Unitigs
     is_anchor: np.ndarray  # for each strand
+    in_loop: np.ndarray  # likewise: whether it is part of a tandem repeat
     following: dict[int, tuple[int, Join]] = field(default_factory=dict)
 
     def join(self, one: int, other: int, how: Join) -> None:
@@ -75,6 +77,11 @@ class Layout:
     def part(self, one: int) -> None:
         other, _ = self.following.pop(one)
         del self.following[other ^ 1]
+
+    def meets_loop(self, strands: list[int]) -> bool:
+        """Whether a tandem repeat can come right after any of these strands."""
+        ways = self.graph.successors[strands]
+        return bool(self.in_loop[ways[ways >= 0]].any())
 
     def distance(self, join: Join) -> int:
         """From the end of one anchor to the start of the next; negative if they overlap."""

@@ -2,6 +2,7 @@
 
 The walk across a gap goes base by base, following the reads that overlap it furthest. That acts
 as a k that adapts: short where reads are few, and as long as a read inside a tandem repeat.
+The same reads then judge each way across a tandem repeat, be it a patch or a passage.
 """
 
 from collections.abc import Iterator
@@ -13,16 +14,18 @@ import numpy as np
 from kinloom.assembly.edges import Edges, join_pieces, reverse_complement
 from kinloom.assembly.evidence import Evidence
 from kinloom.assembly.job import Job
-from kinloom.assembly.layout import Gap, Layout, Patch
+from kinloom.assembly.layout import Gap, Join, Layout, Passage, Patch
+from kinloom.assembly.likelihood import SEED_BASES, Crossing, Fragments, seed_before
 from kinloom.assembly.passes import Shelf, count_passes
 from kinloom.assembly.reads import Reads, in_rounds
+from kinloom.assembly.tandems import reads_branch_off, settle_copies
 from kinloom.assembly.tracing import POSITION, STRAND
+from kinloom.assembly.unitigs import Unitigs
 from kinloom.kernels.jit import inline, kernel
 from kinloom.kernels.radix import bucket_order, offsets_of, ragged_indices
 from kinloom.parallel.exchange import Route
 
 LEAST_OVERLAP = 15
-BUCKET_BASES = 7
 READS_THAT_COUNT = 3
 LEAD_TO_GO_ON = 1.15
 LANDING_BASES = 25
@@ -32,14 +35,6 @@ CUT_BASES = 8
 DOUBTS_ALLOWED = 2
 SEPARATOR = 4
 MOST_FLANKS = 4
-
-
-@inline
-def _bucket(bases: np.ndarray, end: int) -> int:
-    bucket = 0
-    for place in range(end - BUCKET_BASES, end):
-        bucket = bucket << 2 | bases[place] & 3
-    return bucket
 
 
 @inline
@@ -64,14 +59,17 @@ def _cross(
     Returns its length then, or -1. `pool` is reads with a SEPARATOR after each.
     """
     latest, earlier, longest = scratch
-    for place in range(BUCKET_BASES, len(pool)):
+    for place in range(SEED_BASES, len(pool)):
         if pool[place] != SEPARATOR:
-            earlier[place], latest[_bucket(pool, place)] = latest[_bucket(pool, place)], place
+            earlier[place], latest[seed_before(pool, place)] = (
+                latest[seed_before(pool, place)],
+                place,
+            )
     while end < len(walk):
         for base in range(4):
             for rank in range(READS_THAT_COUNT):
                 longest[base, rank] = 0
-        place = latest[_bucket(walk, end)]
+        place = latest[seed_before(walk, end)]
         while place:
             overlap = _overlap(pool, place, walk, end)
             if overlap >= LEAST_OVERLAP:
@@ -106,7 +104,7 @@ def _patch_forward(
     slack = DOUBTS_ALLOWED * gap.doubt
     walk = np.resize(context, max(len(context), expected + slack))
     scratch = (
-        np.zeros(4**BUCKET_BASES, np.int32),
+        np.zeros(4**SEED_BASES, np.int32),
         np.empty(len(pool), np.int32),
         np.empty((4, READS_THAT_COUNT), np.int64),
     )
@@ -121,16 +119,121 @@ def _patch_forward(
     return Patch(bases[: len(bases) - shared], cut_before, cut_after - shared)
 
 
-def close_gap(
-    reads: Edges, before: np.ndarray, after: np.ndarray, gap: Gap, k: int
-) -> Patch | None:
-    """`reads` run in the direction from `before` to `after`."""
-    pool = np.insert(reads.bases, reads.offsets, SEPARATOR)
+def _patches(
+    pool: np.ndarray, before: np.ndarray, after: np.ndarray, gap: Gap, k: int
+) -> Iterator[Patch]:
+    """What a walk from either side finds. The reads run from `before` to `after`."""
     if patch := _patch_forward(pool, before, after, gap, k):
-        return patch
+        yield patch
     pool = np.where(pool == SEPARATOR, pool, 3 - pool)[::-1].copy()
-    patch = _patch_forward(pool, reverse_complement(after), reverse_complement(before), gap, k)
-    return patch and patch.reverse()
+    if patch := _patch_forward(pool, reverse_complement(after), reverse_complement(before), gap, k):
+        yield patch.reverse()
+
+
+class Site(NamedTuple):
+    """A gap between two anchors, or a passage that may have miscounted a tandem repeat."""
+
+    source: int
+    target: int
+    join: Gap | Passage
+    is_at_loop: bool
+
+    def as_gap(self, layout: Layout) -> Gap:
+        if isinstance(self.join, Gap):
+            return self.join
+        return Gap(layout.distance(self.join), CONTEXT_BASES, was_walked=True)
+
+
+def _sites(layout: Layout) -> list[Site]:
+    sites = []
+    for source, (target, join) in sorted(layout.following.items()):
+        if source >= target ^ 1:
+            continue
+        if isinstance(join, Gap):
+            sites.append(Site(source, target, join, layout.meets_loop([source, target ^ 1])))
+        elif isinstance(join, Passage) and layout.meets_loop([source, *join.strands]):
+            sites.append(Site(source, target, join, True))
+    return sites
+
+
+def _round_loop(layout: Layout, site: Site, gap: Gap) -> Iterator[Passage]:
+    """If one plain loop is all that parts the anchors, the rounds of it that best fit the gap."""
+    path, passages = [site.source], []
+    while layout.distance(Passage(path[1:])) <= gap.length + gap.doubt:
+        ways = [way for way in layout.graph.successors[path[-1]].tolist() if way >= 0]
+        if site.target in ways:
+            ways.remove(site.target)
+            if len(set(path)) < len(path):
+                passages.append(Passage(path[1:]))
+        if len(ways) != 1 or not layout.in_loop[ways[0]]:
+            return
+        path.append(ways[0])
+    yield from sorted(passages, key=lambda one: abs(layout.distance(one) - gap.length))[:1]
+
+
+def _separated(reads: Edges) -> np.ndarray:
+    return np.insert(reads.bases, reads.offsets, SEPARATOR)
+
+
+def _spell(
+    graph: Unitigs, before: np.ndarray, join: Passage | Patch, after: np.ndarray
+) -> Crossing:
+    overlap = graph.k - 1
+    if isinstance(join, Passage):
+        pieces = [before, *(graph.sequence(one)[overlap:] for one in join.strands), after[overlap:]]
+    else:
+        pieces = [before[: len(before) - join.cut_before], join.bases, after[join.cut_after :]]
+    bases = np.concatenate(pieces)
+    # An anchor's last k - 1 bases are shared with whatever else leads there.
+    return Crossing(bases, len(before) - overlap, len(bases) - len(after) + overlap)
+
+
+def _as_patch(before: np.ndarray, bases: np.ndarray, after: np.ndarray, k: int) -> Patch | None:
+    """What spells `bases` between two anchors, unless it would change more than their overlaps."""
+    start, rest = len(before) - k + 1, len(after) - k + 1
+    end = len(bases) - rest
+    if start > end or (bases[:start] != before[:start]).any():
+        return None
+    return None if (bases[end:] != after[-rest:]).any() else Patch(bases[start:end], k - 1, k - 1)
+
+
+def _settle(
+    layout: Layout, site: Site, pool: np.ndarray, libraries: list[Fragments], reach: int
+) -> Join | None:
+    """The first way across that the reads fix."""
+    graph, k = layout.graph, layout.graph.k
+    flank = max(reach, CONTEXT_BASES)
+    before, after = graph.sequence(site.source)[-flank:], graph.sequence(site.target)[:flank]
+    reads = _separated(_ends(libraries)) if libraries else pool
+    gap = site.as_gap(layout)
+    walked = [site.join] if isinstance(site.join, Passage) else []
+    candidates: Iterator[Passage | Patch] = chain(
+        walked, _patches(pool, before, after, gap, k), _round_loop(layout, site, gap)
+    )
+    for join in candidates:
+        crossing, is_walked = _spell(graph, before, join, after), join is site.join
+        # In the graph, only a repeat that holds a vertex offers a choice.
+        min_length = k - 1 if isinstance(join, Passage) else 0
+        settled = settle_copies(crossing, reads, libraries, min_length, is_walked)
+        if settled is crossing and (is_walked or not site.is_at_loop):
+            return join
+        if settled is None or reads_branch_off(settled, pool):
+            continue
+        found = join if settled is crossing else _as_patch(before, settled.bases, after, k)
+        # A patch that skips a loop altogether has no repeat to show for it, but is too short.
+        if found and abs(layout.distance(found) - gap.length) <= gap.doubt:
+            return found
+    return None
+
+
+def _ends(libraries: list[Fragments]) -> Edges:
+    """Each read once."""
+    return Edges.concatenate(
+        [
+            reads.take(np.arange(0, 2 * len(reads), 4)) if chances is None else reads
+            for reads, chances in libraries
+        ]
+    )
 
 
 class Catchments(NamedTuple):
@@ -144,10 +247,29 @@ class Catchments(NamedTuple):
     offsets: np.ndarray
 
 
-def _catchments(layout: Layout, gaps: list[tuple[int, int, Gap]], reach: int) -> Catchments:
+def _tabled(layout: Layout, rows: list[tuple[int, int, int, int]]) -> Catchments:
+    table = np.array(rows, np.int64).reshape(-1, 4)
+    order, offsets = bucket_order(table[:, 0] + 1, 2 * len(layout.graph) + 1)  # from -1, for none
+    return Catchments(table[order, 1:], offsets)
+
+
+def _loop_catchments(layout: Layout, sites: list[Site]) -> Catchments:
+    """Of the sites at tandem repeats: their anchors, and all the strands of their passages."""
     lengths = layout.graph.lengths
     rows = []
-    for number, (source, target, _) in enumerate(gaps):
+    for number, (source, target, join, is_at_loop) in enumerate(sites):
+        if is_at_loop:
+            rows.append((source, 2 * number, lengths[source], 0))
+            rows.append((target ^ 1, 2 * number + 1, lengths[target], 0))
+            if isinstance(join, Passage):
+                rows += [(strand, 2 * number, 0, -lengths[strand]) for strand in set(join.strands)]
+    return _tabled(layout, rows)
+
+
+def _catchments(layout: Layout, sites: list[Site], reach: int) -> Catchments:
+    lengths = layout.graph.lengths
+    rows = []
+    for number, (source, target, _, _) in enumerate(sites):
         for flip, strand in enumerate((source, target ^ 1)):
             distance = 0  # from the end of the strand to the gap
             for _ in range(MOST_FLANKS):
@@ -157,84 +279,109 @@ def _catchments(layout: Layout, gaps: list[tuple[int, int, Gap]], reach: int) ->
                     break
                 earlier, join = layout.following[strand ^ 1]
                 strand, distance = earlier ^ 1, start + layout.distance(join)
-    table = np.array(rows)
-    order, offsets = bucket_order(table[:, 0] + 1, 2 * len(layout.graph) + 1)  # from -1, for none
-    return Catchments(table[order, 1:], offsets)
+    return _tabled(layout, rows)
 
 
-def _recruit(catchments: Catchments, evidence: Evidence, reads: Reads) -> Edges:
-    """The reads of a block that belong to a gap, with its number in place of a count."""
+def _caught(catchments: Catchments, firsts: np.ndarray, flip: int) -> tuple[np.ndarray, ...]:
+    """Reads that point at a gap or, with `flip`, out of one: each with a code and its distance."""
+    strands = np.where(firsts[:, STRAND] >= 0, firsts[:, STRAND] ^ flip, -1) + 1
+    sizes = np.diff(catchments.offsets)[strands]
+    near = np.flatnonzero(sizes)
+    rows = catchments.gaps[ragged_indices(catchments.offsets, strands[near])]
+    codes, from_start, from_end = rows.T
+    near = np.repeat(near, sizes[near])
+    positions = firsts[near, POSITION]
+    return near, codes ^ flip, from_end + positions if flip else from_start - positions
+
+
+def _reads_at_gaps(catchments: Catchments, evidence: Evidence, reads: Reads) -> np.ndarray:
+    """Rows of read and code."""
     firsts = evidence.placements[reads.library, reads.block]
     inserts = evidence.inserts[reads.library]
     wanted = []
-    for flip in (0, 1):  # reads that point at a gap, and those that come out of one
-        strands = np.where(firsts[:, STRAND] >= 0, firsts[:, STRAND] ^ flip, -1) + 1
-        sizes = np.diff(catchments.offsets)[strands]
-        near = np.flatnonzero(sizes)
-        rows = catchments.gaps[ragged_indices(catchments.offsets, strands[near])]
-        codes, from_start, from_end = rows.T
-        near = np.repeat(near, sizes[near])
-        positions = firsts[near, POSITION]
-        if flip:
-            reach = from_end + positions < CUT_BASES
-        else:
-            reach = from_start - positions < reads.lengths[near] + CUT_BASES
-        wanted.append(np.column_stack([near, codes ^ flip])[reach])
+    for flip in (0, 1):
+        near, codes, distances = _caught(catchments, firsts, flip)
+        reach = CUT_BASES if flip else reads.lengths[near] + CUT_BASES
+        wanted.append(np.column_stack([near, codes])[distances < reach])
         if inserts and not flip:
-            reach = from_start - positions <= inserts.longest
-            wanted.append(np.column_stack([near ^ 1, codes ^ 1])[reach])
-    chosen, codes = np.unique(np.concatenate(wanted), axis=0).T
-    if not len(chosen):
-        return Edges.concatenate([])
-    bases, starts, _ = evidence.facing_inward(reads)
-    lengths = reads.lengths[chosen]
-    spelt = join_pieces(bases, starts[chosen], lengths, codes & 1)
-    return Edges(spelt, offsets_of(lengths), codes >> 1)
+            wanted.append(np.column_stack([near ^ 1, codes ^ 1])[distances <= inserts.longest])
+    return np.unique(np.concatenate(wanted), axis=0)
 
 
-def _pools(job: Job, evidence: Evidence, catchments: Catchments) -> Iterator[Edges]:
-    """The reads of this rank's gaps, those of some gaps at a time."""
+def _fragments_at_loops(
+    catchments: Catchments, evidence: Evidence, reads: Reads, reach: int
+) -> np.ndarray:
+    """Rows of read and code: a fragment's left end and then its right, or a single read twice."""
+    firsts = evidence.placements[reads.library, reads.block]
+    caught = (_caught(catchments, firsts, flip) for flip in (0, 1))
+    near, codes, distances = map(np.concatenate, zip(*caught, strict=True))
+    is_near = distances <= max(reach, CONTEXT_BASES)
+    near, codes = near[is_near], codes[is_near]
+    if not evidence.inserts[reads.library]:
+        return np.repeat(np.unique(np.column_stack([near, codes]), axis=0), 2, axis=0)
+    lefts = np.unique(np.column_stack([near ^ codes & 1, codes & ~1]), axis=0)
+    return np.stack([lefts, lefts ^ 1], axis=1).reshape(-1, 2)
+
+
+def _pools(
+    job: Job, layout: Layout, evidence: Evidence, sites: list[Site], reach: int
+) -> Iterator[Edges]:
+    """The reads of this rank's sites, those of some sites at a time.
+
+    In place of a count, a read has its site's number. An end of a fragment has the number of sites
+    added to that, once more than the number of its library.
+    """
     world = job.world
+    at_gaps, at_loops = _catchments(layout, sites, reach), _loop_catchments(layout, sites)
+
+    def recruit(reads: Reads) -> Edges:
+        ends = _fragments_at_loops(at_loops, evidence, reads, reach)
+        ends[:, 1] += 2 * len(sites) * (1 + reads.library)
+        chosen, codes = np.concatenate([_reads_at_gaps(at_gaps, evidence, reads), ends]).T
+        if not len(chosen):
+            return Edges.concatenate([])
+        bases, starts, _ = evidence.facing_inward(reads)
+        lengths = reads.lengths[chosen]
+        spelt = join_pieces(bases, starts[chosen], lengths, codes & 1)
+        return Edges(spelt, offsets_of(lengths), codes >> 1)
+
     fraction = job.facts("spectrum")["kept_fraction"]
     # At worst every read is near a gap, and is held twice.
     passes = count_passes(job, 2 * job.facts("preprocess")["kept_bases"] * fraction / world.size)
     shelf = Shelf[Edges](job, passes)
-    for parts in in_rounds(
-        job, "Closing gaps", fraction, lambda reads: _recruit(catchments, evidence, reads)
-    ):
+    for parts in in_rounds(job, "Closing gaps", fraction, recruit):
         reads = Edges.concatenate(parts)
-        reads = reads.send(Route(world, reads.counts % world.size))
-        for turn, pile in enumerate(reads.split(reads.counts // world.size % passes, passes)):
+        reads = reads.send(Route(world, reads.counts % len(sites) % world.size))
+        turns = reads.counts % len(sites) // world.size % passes
+        for turn, pile in enumerate(reads.split(turns, passes)):
             shelf.put(pile, turn)
     return (Edges.concatenate(list(shelf.items(turn))) for turn in range(passes))
 
 
 def close_gaps(job: Job, layout: Layout, evidence: Evidence, reach: int) -> None:
-    """Replace each Gap of the layout that can be crossed by a Patch."""
-    world, graph = job.world, layout.graph
-    gaps = [
-        (source, target, join)
-        for source, (target, join) in sorted(layout.following.items())
-        if isinstance(join, Gap) and source < target ^ 1
-    ]
-    if not gaps:
+    """Patch each Gap that can be crossed, and make a Gap of each Passage that is left in doubt."""
+    world = job.world
+    sites = _sites(layout)
+    if not sites:
         return
+    chances = [inserts.chances if inserts else None for inserts in evidence.inserts]
 
-    def close_all(pools: Edges) -> list[tuple[int, Patch | None]]:
-        order, offsets = bucket_order(pools.counts, len(gaps))
+    def close_all(pools: Edges) -> list[tuple[int, Join | None]]:
+        order, offsets = bucket_order(pools.counts % len(sites), len(sites))
 
-        def close(number: int) -> tuple[int, Patch | None]:
-            source, target, gap = gaps[number]
+        def close(number: int) -> tuple[int, Join | None]:
             reads = pools.take(2 * order[offsets[number] : offsets[number + 1]])
-            flanks = graph.sequence(source), graph.sequence(target)
-            return number, close_gap(reads, *flanks, gap, graph.k)
+            pool, *ends = reads.split(reads.counts // len(sites), 1 + len(chances))
+            libraries = [Fragments(*both) for both in zip(ends, chances, strict=True) if both[0]]
+            return number, _settle(layout, sites[number], _separated(pool), libraries, reach)
 
         return world.map(close, np.flatnonzero(np.diff(offsets)).tolist())
 
-    own = map(close_all, _pools(job, evidence, _catchments(layout, gaps, reach)))
-    patches = dict(chain(*world.comm.allgather(list(chain(*own)))))
-    for number, (source, target, gap) in enumerate(gaps):
-        if patch := patches.get(number):
-            layout.join(source, target, patch)
-        elif gap.is_tentative:
-            layout.part(source)
+    own = map(close_all, _pools(job, layout, evidence, sites, reach))
+    joins = dict(chain(*world.comm.allgather(list(chain(*own)))))
+    for number, site in enumerate(sites):
+        join = joins.get(number) or site.as_gap(layout)
+        if isinstance(join, Gap) and join.is_tentative:
+            layout.part(site.source)
+        else:
+            layout.join(site.source, site.target, join)

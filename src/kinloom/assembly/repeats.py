@@ -5,11 +5,13 @@ from collections import Counter
 import numpy as np
 
 from kinloom.assembly.layout import Layout, Passage, backwards
+from kinloom.assembly.tandems import find_loops
 from kinloom.assembly.unitigs import Unitigs
 from kinloom.assembly.walking import ARRIVED, SINGLE_COPY_DEPTH, UNDECIDED, Walk, Walker
 
 SHORTEST_ANCHOR_KMERS = 100
 MOST_DEMOTIONS = 3
+MAX_LOOP_REACHES = 2  # pairs tell the copies of a longer tandem repeat apart as they do any others
 LONGEST_LIKELY_REPEAT = 10_000
 REPEAT_DEPTH_RATIO = 1.6
 
@@ -27,9 +29,12 @@ def _either_strand(flags: np.ndarray) -> np.ndarray:
     return np.repeat(flags[0::2] | flags[1::2], 2)
 
 
-def _first_anchors(graph: Unitigs, reach: int, copy_depth: float) -> np.ndarray:
+def _first_anchors(
+    graph: Unitigs, in_loop: np.ndarray, reach: int, copy_depth: float
+) -> np.ndarray:
     strands = np.arange(2 * len(graph))
     plain = ~_either_strand(graph.exits > 1) & (graph.kmers >= SHORTEST_ANCHOR_KMERS)
+    plain &= ~in_loop  # depth is too rough to tell one copy in a tandem repeat from two
     leads_away = ((graph.successors >= 0) & (graph.successors != strands[:, None])).any(axis=1)
     return (
         (graph.lengths >= reach)
@@ -64,7 +69,8 @@ def resolve(
     graph: Unitigs, walker: Walker, reach: int, copy_depth: float
 ) -> tuple[Layout, dict[int, Walk]]:
     """The layout, and each anchor's walk. `reach` is the longest fragment or read."""
-    is_anchor = _first_anchors(graph, reach, copy_depth)
+    in_loop = find_loops(graph, MAX_LOOP_REACHES * reach) & (graph.lengths < reach)
+    is_anchor = _first_anchors(graph, in_loop, reach, copy_depth)
     for round_number in range(MOST_DEMOTIONS + 1):
         walks = walker.walks(is_anchor, is_anchor)
         arrivals = _arrivals(walks)
@@ -76,7 +82,7 @@ def resolve(
             break
         is_anchor &= ~repeated
 
-    layout = Layout(graph, is_anchor)
+    layout = Layout(graph, is_anchor, in_loop)
     for start, walk in walks.items():
         if walk.outcome == ARRIVED and start not in layout.following:
             *between, goal = walk.strands

@@ -116,8 +116,11 @@ def _vote(
 
 
 @inline
-def _decide(votes: np.ndarray, copies: np.ndarray, size: int) -> tuple[int, int]:
-    """The base to go on by; or -1, and why not. Makes `votes` cumulative over the levels."""
+def _decide(votes: np.ndarray, copies: np.ndarray, size: int) -> tuple[int, int, bool]:
+    """The base to go on by, or -1 and why not; and whether reads from the seed alone chose it.
+
+    Makes `votes` cumulative over the levels.
+    """
     outcome = UNDECIDED
     for kind in range(KINDS):
         for level in range(size):
@@ -132,10 +135,10 @@ def _decide(votes: np.ndarray, copies: np.ndarray, size: int) -> tuple[int, int]
             dissent = total - votes[best, kind, level]
             needed = VOTES_IF_SINGLE_COPY if copies[level] == 1 else VOTES_PER_COPY
             if support >= max(needed, VOTES_PER_DISSENT * dissent):
-                return best, outcome
+                return best, outcome, kind == READS and level == 0
             if not level and dissent >= VOTES_IF_SINGLE_COPY and kind != ALL_PAIRS:
                 outcome = FORKED
-    return -1, outcome
+    return -1, outcome, False
 
 
 @inline
@@ -164,7 +167,7 @@ def _walk_all(
     for index in range(len(seeds)):
         walk, strand, size = walks[index], seeds[index], 0
         one_copy = min(depths[strand], copy_depth)
-        outcome, starts[0], sure = UNDECIDED, 0, 1
+        outcome, starts[0], sure, direct = UNDECIDED, 0, 1, 1
         while size < MOST_STEPS:
             walk[size] = strand
             starts[size + 1] = starts[size] + kmers[strand]
@@ -188,16 +191,19 @@ def _walk_all(
                 way = walk[size] = successors[strand, base]
                 if way >= 0:
                     _vote(ballots, kmers[way] + k - 1, walk, starts, size, votes[base])
+            is_direct = True
             if ways > 1:
-                chosen, why_not = _decide(votes, copies, size)
+                chosen, why_not, is_direct = _decide(votes, copies, size)
                 if chosen < 0:
                     outcome = why_not
                     break
+            direct += direct == size and is_direct
             # Even the only way on may be another copy's, if this copy's own was never read.
             if sure == size and (ways > 1 or _is_tied_to_walk(votes[chosen], copies, size)):
                 sure += 1
             strand = successors[strand, chosen]
         endings[index, 0], endings[index, 1], endings[index, 2] = size, outcome, min(sure, size)
+        endings[index, 3] = direct
 
 
 @dataclass(frozen=True)
@@ -205,6 +211,7 @@ class Walk:
     strands: list[int]  # after the seed; with the goal, if it ARRIVED
     outcome: int
     sure: int  # how many of the strands, from the first, the reads vouch for
+    direct: int  # and how many were chosen by reads that start in the seed
 
 
 class Walker:
@@ -237,7 +244,7 @@ class Walker:
     def _walk(self, seeds: np.ndarray, is_goal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         room = MOST_STEPS + 1
         scratch = np.empty(room, np.int64), np.empty(room), np.empty((4, KINDS, room), np.int64)
-        walks, endings = np.empty((len(seeds), room), np.int64), np.empty((len(seeds), 3), np.int64)
+        walks, endings = np.empty((len(seeds), room), np.int64), np.empty((len(seeds), 4), np.int64)
         _walk_all(self.terrain, self.ballots, is_goal, seeds, scratch, walks, endings)
         return walks[np.arange(room) < endings[:, :1]], endings
 
@@ -252,7 +259,7 @@ class Walker:
         )
         steps, offsets = strands.tolist(), offsets_of(endings[:, 0]).tolist()
         found = {
-            steps[start]: Walk(steps[start + 1 : start + size], outcome, sure - 1)
-            for start, (size, outcome, sure) in zip(offsets, endings.tolist(), strict=False)
+            steps[start]: Walk(steps[start + 1 : start + size], outcome, sure - 1, direct - 1)
+            for start, (size, outcome, sure, direct) in zip(offsets, endings.tolist(), strict=False)
         }
         return dict(sorted(found.items()))
