@@ -150,12 +150,15 @@ def test_a_mix_of_close_variants_gives_their_consensus(sequencer, assembled):
     pairs = sequencer.pairs(genome, 80)
     for _ in range(2):
         pairs += sequencer.pairs(sequencer.mutated(genome, 0.02), 30)
-    longest = assembled(sequencer.library(pairs)).contigs[0]
+    result = assembled(sequencer.library(pairs))
+    assert "more than one strain" in result.stats["mixed_culture"]
+    longest = result.contigs[0]
     assert len(longest) > 4700 and occurs_in(longest[100:-100], genome)
 
 
-def test_low_complexity_reads_are_no_mix_of_variants(sequencer, assembled, caplog):
+def test_low_complexity_reads_are_no_mix_of_variants(sequencer, assembled):
     genome = with_repeats(sequencer, *[sequencer.dna(180)] * 2)
     junk = [["A" * 100, "T" * 100], ["AC" * 50, "GT" * 50]] * 600
-    assert_whole(assembled(sequencer.library(sequencer.pairs(genome) + junk)).contigs, genome)
-    assert "mix of close variants" not in caplog.text
+    result = assembled(sequencer.library(sequencer.pairs(genome) + junk))
+    assert_whole(result.contigs, genome)
+    assert result.stats["mixed_culture"] is None

@@ -57,6 +57,7 @@ def _write(job: Job, layout: Layout, evidence: Evidence, scaffolds: list[Scaffol
     shutil.copyfile(job.work / "spectrum" / "spectrum.json", job.folder / "spectrum.json")
 
     reads, choices = job.facts("preprocess"), job.facts("spectrum")
+    cleaning = job.facts("simplify")
     joins = Counter(type(join) for _, join in layout.following.values())
     gc = sum(int(np.count_nonzero((one.bases == 1) | (one.bases == 2))) for one in contigs)
     summary = output.length_summary([len(contig.bases) for contig in contigs])
@@ -75,9 +76,11 @@ def _write(job: Job, layout: Layout, evidence: Evidence, scaffolds: list[Scaffol
         "min_count": choices["min_count"],
         "kmer_depth": choices["depth"],
         "estimated_genome_size": choices["genome_size"],
+        "mixed_culture": cleaning["mixed_culture"],
         "graph": {
             "unitigs_before_cleaning": job.facts("graph")["unitigs"],
-            **job.facts("simplify"),
+            "removed": cleaning["removed"],
+            "unitigs": cleaning["unitigs"],
         },
         "joins": {
             "through_repeats": joins[Passage] // 2,

@@ -8,14 +8,16 @@ outcome does not depend on which rank holds an edge.
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from kinloom.assembly.compaction import compact_in_passes, load_slices, passes_for
 from kinloom.assembly.edges import Edges, saved_sizes
 from kinloom.assembly.job import Job
+from kinloom.assembly.mixture import Variants, consensus_verdict, depth_beyond_errors
 from kinloom.assembly.passes import Shelf
+from kinloom.assembly.shadows import Shadows
 from kinloom.assembly.unitigs import canonical
 from kinloom.assembly.vertices import HASH, SIDE, Junctions, ask_vertices, start_keys, strand_names
 from kinloom.kernels.hashing import first_equal_rows
@@ -29,6 +31,7 @@ TIE_BITS, NAME_BITS = 30, 22  # ties go to the longer edge, and then by name
 MOST_ROUNDS = 24
 # The first rounds take only the weakest edges, whose removal lets true ones grow and stand out.
 FIRST_STRICTNESS = (0.5, 0.75)
+FIRST_SHADOW_ROUND = len(FIRST_STRICTNESS)
 
 # Shares of the genome's depth, below which an edge may be an error.
 WEAK_LINK_SHARE = 0.25
@@ -174,18 +177,39 @@ def _shelved(job: Job, slices: Iterable[Edges], passes: int) -> Shelf[Edges]:
     return shelf
 
 
-def _clean(job: Job, graph: Shelf[Edges], rules: Rules, removed: Counter[str]) -> Shelf[Edges]:
+@dataclass
+class Tally:
+    """What cleaning removes, and the bubbles that it meets."""
+
+    variants: Variants
+    shadows: Shadows
+    removed: Counter[str] = field(default_factory=Counter)
+
+    def note_bubbles(self, edges: Edges, seen: Surroundings, among: np.ndarray | bool) -> None:
+        is_weaker = among & (seen.twin_depth[:, 0] > 0)
+        is_weaker &= seen.depth > self.variants.min_depth * DEPTH_UNIT
+        weaker = np.flatnonzero(is_weaker & ~self.shadows.among(edges, is_weaker))
+        depths = seen.depth[weaker] / DEPTH_UNIT, seen.twin_depth[weaker, 0] / DEPTH_UNIT
+        self.variants.add(*depths, edges.lengths[weaker] - self.shadows.k + 1)
+
+
+def _clean(job: Job, graph: Shelf[Edges], rules: Rules, tally: Tally) -> Shelf[Edges]:
     for number in range(MOST_ROUNDS):
         strictness = FIRST_STRICTNESS[number] if number < len(FIRST_STRICTNESS) else 1
         kept, found = Shelf[Edges](job, graph.passes), Counter[str]()
         edges_left = bases_left = 0
         for edges, seen in look_around(job, graph, rules.k, rules.longest_error):
             errors = rules.errors(edges, seen, strictness)
+            # Shadows wait until true edges beside the deep ones have grown too long to look so.
+            is_left = ~np.any(list(errors.values()), axis=0) & (number >= FIRST_SHADOW_ROUND)
+            errors["debris"] |= tally.shadows.among(edges, is_left)
             found.update({kind: int(flags.sum()) for kind, flags in errors.items()})
-            kept.put(good := edges.take(2 * np.flatnonzero(~np.any(list(errors.values()), axis=0))))
+            is_error = np.any(list(errors.values()), axis=0)
+            tally.note_bubbles(edges, seen, is_error)
+            kept.put(good := edges.take(2 * np.flatnonzero(~is_error)))
             edges_left, bases_left = edges_left + len(good), bases_left + len(good.bases)
         counts = add_up(job.world, np.array(list(found.values())))
-        removed.update(dict(zip(found, counts.tolist(), strict=True)))
+        tally.removed.update(dict(zip(found, counts.tolist(), strict=True)))
         if counts.any():
             passes = passes_for(job, edges_left, bases_left, BYTES_PER_EDGE)
             graph = _shelved(job, compact_in_passes(job, kept.items(), rules.k, passes), passes)
@@ -194,10 +218,14 @@ def _clean(job: Job, graph: Shelf[Edges], rules: Rules, removed: Counter[str]) -
     return graph
 
 
-def _tangled_share(job: Job, graph: Shelf[Edges], rules: Rules) -> float:
-    """The share of the k-mers read that lie on short edges between two forks."""
+def _tangled_share(job: Job, graph: Shelf[Edges], rules: Rules, tally: Tally) -> float:
+    """The share of the k-mers read that lie on short edges between two forks.
+
+    Also notes the bubbles that cleaning has left.
+    """
     sums, most = np.zeros(2, np.int64), MOST_COPIES * rules.genome_depth
     for edges, seen in look_around(job, graph, rules.k, rules.longest_error):
+        tally.note_bubbles(edges, seen, True)
         tangled = (edges.lengths - rules.k < rules.longest_error) & ~seen.dead_end.any(axis=1)
         # A flood of low-complexity reads must not outweigh the genome.
         counts = np.minimum(edges.counts, most * (edges.lengths - rules.k + 1))
@@ -210,16 +238,30 @@ def run(job: Job) -> None:
     world = job.world
     facts = job.facts("spectrum")
     rules = Rules(facts["k"], facts["read_length"], facts["depth"], job.settings.meta)
-    removed: Counter[str] = Counter()
     passes, slices = load_slices(job, "graph", BYTES_PER_EDGE)
-    graph = _clean(job, _shelved(job, slices, passes), rules, removed)
-    if not rules.meta and (share := _tangled_share(job, graph, rules)) > MIXED_SHARE:
-        log.warning(
-            "%.0f%% of the reads' k-mers lie in tangles, so the sample is a mix of close variants; "
-            "assembling their consensus (override: meta keeps them apart)",
-            100 * share,
-        )
-        graph = _clean(job, graph, replace(rules, consensus=True), removed)
+    min_depth = depth_beyond_errors(job.facts("spectrum", "spectrum.json"), facts["depth"])
+    graph = _shelved(job, slices, passes)
+    # In a community, a near copy of a deep member may be a rare one.
+    casting = () if rules.meta else graph.items()
+    tally = Tally(
+        Variants(facts["depth"], facts["genome_size"], min_depth),
+        Shadows.of(world, casting, rules.k, rules.genome_depth, ERROR_SHARE),
+    )
+    graph, removed = _clean(job, graph, rules, tally), tally.removed
+    mixed_culture = None
+    if not rules.meta:
+        share = _tangled_share(job, graph, rules, tally)
+        mixed_culture = tally.variants.verdict(world)
+        if share > MIXED_SHARE:
+            mixed_culture = mixed_culture or consensus_verdict(share)
+            log.info(
+                "%.0f%% of the reads' k-mers lie in tangles, so the sample is a mix of close "
+                "variants; assembling their consensus (override: meta keeps them apart)",
+                100 * share,
+            )
+            graph = _clean(job, graph, replace(rules, consensus=True), tally)
+    if mixed_culture:
+        log.warning("%s", mixed_culture)
     for part, edges in enumerate(graph.items()):
         edges.save(job, str(part))
     world.barrier()
@@ -227,4 +269,4 @@ def run(job: Job) -> None:
     left = sum(edges for edges, _ in saved_sizes(job.folder).values())
     summary = ", ".join(f"{count:,} {kind.replace('_', ' ')}" for kind, count in removed.items())
     log.info("Removed %s; %s unitigs are left", summary, f"{left:,}")
-    job.record({"removed": removed, "unitigs": left})
+    job.record({"removed": removed, "unitigs": left, "mixed_culture": mixed_culture})

@@ -107,11 +107,12 @@ def _count_pass(job: Job, choices: survey.Choices, plan: Pass, number: int) -> n
 
 
 def run(job: Job) -> None:
-    choices = survey.choose(job)
+    sample = survey.Survey.of(job)
+    choices = sample.choose()
     plans = plan_passes(job, choices)
     doubled = sum(map(partial(_count_pass, job, choices), plans, range(len(plans))))
     spectrum = add_up(job.world, doubled) // 2
-    peak = survey.find_peak(spectrum)
+    depth, genome_size = sample.depth_and_size(spectrum, choices)
     solid = int(spectrum[choices.min_count :].sum())
     if not spectrum.any():
         reject(
@@ -125,12 +126,10 @@ def run(job: Job) -> None:
         )
     log.info(
         "Kept %s of %s distinct k-mers; the genome has about %s bases, at a k-mer depth of %d",
-        *(f"{number:,}" for number in (solid, spectrum.sum(), peak.genome_size)),
-        peak.depth,
+        *(f"{number:,}" for number in (solid, spectrum.sum(), genome_size)),
+        depth,
     )
-    job.record(
-        {**dataclasses.asdict(choices), "depth": peak.depth, "genome_size": peak.genome_size}
-    )
+    job.record({**dataclasses.asdict(choices), "depth": depth, "genome_size": genome_size})
     counts = np.flatnonzero(spectrum)
     job.record(
         {

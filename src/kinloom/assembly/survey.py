@@ -2,10 +2,15 @@
 
 A k-mer is in the sample if the 13 bases at its centre hash low. That test is the same for every
 k and both strands, so one scan of the reads samples all the candidates, with exact counts.
+
+A plasmid or phage can have most of the reads, and its errors alone can bury the chromosome's peak.
+So if a peak is too small to be sure that it is the genome's, its reads are set aside and the
+others are sampled again. Each such layer has a depth, and the choices must suit them all.
 """
 
 import logging
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,7 +20,7 @@ from kinloom.assembly.job import Job, reject
 from kinloom.assembly.reads import Reads, in_rounds
 from kinloom.kernels.hashing import mix
 from kinloom.kernels.jit import kernel
-from kinloom.parallel.exchange import Route, add_up
+from kinloom.parallel.exchange import Route, add_up, share_with_all
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +40,15 @@ LEAST_DEPTH = 4
 DEPTH_PER_CUT_OFF = 16
 DEPTH_PER_ERROR = 100
 
+MAX_LAYERS = 5
+MIN_LAYER_KMERS = 1000
+CHROMOSOME_KMERS = 1_000_000  # no phage or many-copy plasmid has as many
+LAYER_SPREAD = 4  # a layer's counts lie within this factor of its depth
+MINOR_LAYER_SHARE = 0.05
+# A layer's reads are known by its marker k-mers, which are counted at this depth.
+MARKER_DEPTH = 40
+MARKERS_PER_READ, MIN_MARKERS_PER_READ = 16, 4
+
 
 @dataclass(frozen=True)
 class Peak:
@@ -46,9 +60,11 @@ class Peak:
     genome_size: int
 
 
-def find_peak(spectrum: np.ndarray) -> Peak:
-    """`spectrum[c]` is the number of distinct k-mers seen c times."""
-    occurrences = spectrum * np.arange(len(spectrum))
+def find_peak(spectrum: np.ndarray, ceiling: int = HIGHEST_COUNT) -> Peak:
+    """`spectrum[c]` is the number of distinct k-mers seen c times; the peak is below `ceiling`."""
+    counts = np.arange(len(spectrum))
+    everything, spectrum = spectrum * counts, spectrum * (counts < ceiling)
+    occurrences = spectrum * counts
     # Wider steps at higher counts smooth the noise of a thin sample.
     steps = np.unique(np.geomspace(1, len(spectrum), 70).astype(int))
     heights = np.add.reduceat(occurrences, steps[:-1]) / np.diff(steps)
@@ -68,7 +84,7 @@ def find_peak(spectrum: np.ndarray) -> Peak:
     if not below[-1]:
         return Peak(valley, 0, 0, 0)
     low_depth, depth = (valley + int(np.searchsorted(below, below[-1] * q)) for q in (0.05, 0.5))
-    return Peak(valley, depth, low_depth, int(occurrences[valley:].sum()) // depth)
+    return Peak(valley, depth, low_depth, int(everything[valley:].sum()) // depth)
 
 
 @kernel
@@ -81,6 +97,7 @@ def _sample(
     quartets: np.ndarray,
     seeds: np.ndarray,
     samples: np.ndarray,
+    sizes: np.ndarray,
 ) -> tuple[int, int]:
     """Fingerprints, with the index of their k in the low bits. Returns reads done and samples."""
     used = tile = tile_end = 0
@@ -88,6 +105,7 @@ def _sample(
         start, end = starts[read], starts[read] + lengths[read]
         if used + lengths[read] * len(ks) > len(samples):
             return read, used
+        sizes[read] = -used
         if end > tile_end:
             tile, tile_end = start, start + TILE_BASES
             hash_seeds(bases[tile:tile_end], quartets, seeds)
@@ -109,35 +127,128 @@ def _sample(
                     samples[used] = fingerprint | np.uint64(index)
                     used += 1
                     index += 1
+        sizes[read] += used
     return len(starts), used
 
 
-def _sample_block(reads: Reads, limit: int, ks: np.ndarray) -> np.ndarray:
+def _sample_block(reads: Reads, share: float, ks: list[int]) -> tuple[np.ndarray, np.ndarray]:
+    """The samples, and how many each read has, in stored order."""
     scratch = np.empty((2, TILE_BASES), np.uint8), np.empty(TILE_BASES, np.uint32)
     starts, lengths = reads.in_stored_order()
-    samples = np.empty(1 << 17, np.uint64)
-    parts, first = [samples[:0]], 0
+    samples, sizes = np.empty(1 << 17, np.uint64), np.empty(len(starts), np.int64)
+    parts, first, wanted = [samples[:0]], 0, (int(share * 2**32), np.array(ks))
     while first < len(reads.starts):
         spans = starts[first:], lengths[first:]
-        done, used = _sample(reads.bases, *spans, limit, ks, *scratch, samples)
+        done, used = _sample(reads.bases, *spans, *wanted, *scratch, samples, sizes[first:])
         parts.append(samples[:used].copy())
         first += done
-    return np.concatenate(parts)
+    return np.concatenate(parts).view(np.int64), sizes
 
 
-def sampled_spectra(job: Job, ks: list[int], bases: int) -> dict[int, np.ndarray]:
-    """Estimates of the spectrum at each of these ascending k."""
-    world = job.world
-    share = min(1.0, SAMPLED_PLACES / max(1, bases))
-    limit, nothing = int(share * 2**32), np.empty(0, np.int64)
+@dataclass(frozen=True)
+class Markers:
+    """The k-mers of the layers that are set aside, in a sample of this share, sorted."""
+
+    share: float
+    kmers: np.ndarray
+
+    def blank_out(self, reads: Reads) -> Reads:
+        """Empties the reads that have a marker, or are so short that they could miss them all."""
+        samples, sizes = _sample_block(reads, self.share, [CANDIDATES[0]])
+        is_marker = self.kmers.take(np.searchsorted(self.kmers, samples), mode="clip") == samples
+        is_kept = sizes >= MIN_MARKERS_PER_READ
+        is_kept[np.repeat(np.arange(len(sizes)), sizes)[is_marker]] = False
+        return replace(reads, lengths=reads.lengths * is_kept.reshape(reads.files, -1).T.ravel())
+
+
+def _count_samples(
+    job: Job, ks: list[int], share: float, fraction: float, markers: Markers | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """This rank's part of the distinct samples in a fraction of the reads, and their counts."""
+
+    def sample(reads: Reads) -> np.ndarray:
+        return _sample_block(markers.blank_out(reads) if markers else reads, share, ks)[0]
+
+    world, nothing = job.world, np.empty(0, np.int64)
     received = [nothing]
-    for parts in in_rounds(job, "Sampling", 1, lambda r: _sample_block(r, limit, np.array(ks))):
-        samples = np.concatenate([nothing, *(part.view(np.int64) for part in parts)])
+    for parts in in_rounds(job, "Sampling", fraction, sample):
+        samples = np.concatenate([nothing, *parts])
         received.append(Route(world, (samples >> 32) % world.size).send(samples))
-    samples, counts = np.unique(np.concatenate(received), return_counts=True)
+    return np.unique(np.concatenate(received), return_counts=True)
+
+
+def sampled_spectra(
+    job: Job, ks: list[int], bases: int, markers: Markers | None = None
+) -> dict[int, np.ndarray]:
+    """Estimates of the spectrum at each of these ascending k, from reads of about `bases`."""
+    share = min(1.0, SAMPLED_PLACES / max(1, bases))
+    samples, counts = _count_samples(job, ks, share, 1, markers)
     cells = samples % (1 << CANDIDATE_BITS) * HIGHEST_COUNT + np.minimum(counts, HIGHEST_COUNT - 1)
-    spectra = add_up(world, np.bincount(cells, minlength=len(ks) * HIGHEST_COUNT))
+    spectra = add_up(job.world, np.bincount(cells, minlength=len(ks) * HIGHEST_COUNT))
     return dict(zip(ks, np.rint(spectra.reshape(len(ks), -1) / share).astype(int), strict=True))
+
+
+@dataclass
+class Layer:
+    """The molecules that make the main peak of these spectra."""
+
+    spectra: dict[int, np.ndarray]
+    is_on_top: bool = False  # of another peak, which is not to be taken for its own
+
+    @cached_property
+    def main_peak(self) -> Peak:
+        """That of most k-mers, unless most reads are of something far deeper."""
+        spectrum = self.spectra[CANDIDATES[0]]
+        peak, below = find_peak(spectrum), np.cumsum(spectrum * np.arange(len(spectrum)))
+        median = int(np.searchsorted(below, below[-1] / 2))
+        if median <= LAYER_SPREAD * peak.depth:
+            return peak
+        return Peak(median // LAYER_SPREAD, median, median, int(below[-1]) // median)
+
+    @property
+    def floor(self) -> int:
+        return max(self.main_peak.valley, self.main_peak.depth // LAYER_SPREAD)
+
+    @property
+    def ceiling(self) -> int:
+        return LAYER_SPREAD * max(LEAST_DEPTH, self.main_peak.depth)
+
+    @property
+    def kmers(self) -> int:
+        return int(self.spectra[CANDIDATES[0]][self.floor :].sum())
+
+    def peak(self, k: int) -> Peak:
+        # A longer k lowers the counts, by up to a half.
+        is_own = np.arange(HIGHEST_COUNT) >= self.is_on_top * self.floor // 2
+        return find_peak(self.spectra[k] * is_own, self.ceiling)
+
+    def may_hide_another(self) -> bool:
+        beneath = self.spectra[CANDIDATES[0]][LEAST_DEPTH : self.floor].sum()
+        return self.kmers < CHROMOSOME_KMERS and 2 * beneath >= MIN_LAYER_KMERS
+
+
+def find_layers(job: Job, ks: list[int], read_length: int, bases: int) -> list[Layer]:
+    """Deepest first."""
+    share = min(1.0, MARKERS_PER_READ / max(1, read_length - CANDIDATES[0]))
+    layers, markers = [Layer(sampled_spectra(job, ks, bases))], None
+    while (last := layers[-1]).may_hide_another() and len(layers) < MAX_LAYERS:
+        fraction = min(1.0, MARKER_DEPTH / last.main_peak.depth)
+        samples, counts = _count_samples(job, [CANDIDATES[0]], share, fraction, markers)
+        found = share_with_all(job.world, samples[counts >= last.floor * fraction])
+        if not len(found):
+            break
+        markers = Markers(share, np.union1d(markers.kmers, found) if markers else np.sort(found))
+        bases = int(last.spectra[CANDIDATES[0]][: last.floor] @ np.arange(last.floor))
+        layers.append(Layer(sampled_spectra(job, ks, bases, markers)))
+    real = [
+        layer
+        for layer in layers
+        if layer.kmers >= MIN_LAYER_KMERS and layer.main_peak.depth >= LEAST_DEPTH
+    ]
+    for layer in real:
+        is_not_plain = layer.main_peak != find_peak(layer.spectra[CANDIDATES[0]])
+        layer.is_on_top = layer is not real[-1] or is_not_plain
+    return real or layers[:1]
 
 
 @dataclass(frozen=True)
@@ -156,25 +267,46 @@ class Survey:
     read_length: int
     bases: int
 
+    @staticmethod
+    def of(job: Job) -> "Survey":
+        reads = job.facts("preprocess")
+        return Survey(job, reads["kept_bases"] // reads["reads"], reads["kept_bases"])
+
     @property
     def candidates(self) -> list[int]:
         fitting = [k for k in CANDIDATES if k <= LARGEST_SHARE_OF_READ * self.read_length]
         return fitting or [CANDIDATES[0]]
 
     @cached_property
-    def spectra(self) -> dict[int, np.ndarray]:
+    def layers(self) -> list[Layer]:
         given = self.job.settings.k
         ks = sorted({CANDIDATES[0], given}) if given else self.candidates
-        return sampled_spectra(self.job, ks, self.bases)
+        return find_layers(self.job, ks, self.read_length, self.bases)
 
-    def peak(self, k: int = CANDIDATES[0]) -> Peak:
-        return find_peak(self.spectra[k])
+    @property
+    def genome(self) -> Layer:
+        return max(self.layers, key=lambda layer: layer.kmers)
+
+    @property
+    def thinnest(self) -> Layer:
+        return min(self.layers, key=lambda layer: layer.main_peak.depth)
+
+    def low_depth(self, k: int) -> int:
+        major = (one for one in self.layers if one.kmers >= MINOR_LAYER_SHARE * self.genome.kmers)
+        return min(layer.peak(k).low_depth for layer in major)
+
+    def read_depth(self, layer: Layer) -> float:
+        length = self.read_length
+        return layer.main_peak.depth * length / max(1, length - CANDIDATES[0] + 1)
 
     def choose_fraction(self) -> float:
-        most, length = self.job.settings.max_depth, self.read_length
+        most = self.job.settings.max_depth
         if self.job.settings.meta or not most:
             return 1.0
-        depth = self.peak().depth * length / max(1, length - CANDIDATES[0] + 1)
+        if len(self.layers) > 1:
+            parts = (f"{one.kmers:,} bases at {self.read_depth(one):.0f}x" for one in self.layers)
+            log.info("The reads have molecules of unlike depth: about %s", ", ".join(parts))
+        depth = self.read_depth(self.thinnest)
         if depth <= most:
             return 1.0
         log.info(
@@ -190,7 +322,7 @@ class Survey:
             return settings.k, "as given"
         if settings.meta:
             return min(META_K, largest), "small, to keep a metagenome's rare members"
-        deep = [k for k in self.candidates if self.peak(k).low_depth * fraction >= WANTED_LOW_DEPTH]
+        deep = [k for k in self.candidates if self.low_depth(k) * fraction >= WANTED_LOW_DEPTH]
         if largest in deep:
             return largest, f"the largest that suits reads of {self.read_length} bases"
         if deep and deep[-1] > META_K:
@@ -204,26 +336,34 @@ class Survey:
             return settings.min_count, "as given"
         if settings.meta:
             return 1, "a metagenome's rare members have k-mers that are read only once"
-        if self.spectra[k].any() and self.peak().depth < LEAST_DEPTH:
+        if self.genome.spectra[k].any() and self.genome.main_peak.depth < LEAST_DEPTH:
             reject(
                 "There is too little depth to assemble a genome: most of it is read fewer than "
                 f"{LEAST_DEPTH} times. Check that these are all the reads. If they are of a "
                 "community, set meta; to assemble what there is, set min_count to 1."
             )
-        peak = self.peak(k)
-        if peak.low_depth * fraction < THIN_DEPTH:
+        peak = self.thinnest.peak(k)
+        if self.low_depth(k) * fraction < THIN_DEPTH:
             return 1, "parts of the genome are so thin that they are read only once"
         depth = peak.depth * fraction
         min_count = max(2, min(peak.valley, int(depth // DEPTH_PER_CUT_OFF)))
-        return min_count, f"far below the genome's k-mer depth of about {depth:.0f}"
+        return min_count, f"far below the k-mer depth of about {depth:.0f}"
 
+    def choose(self) -> Choices:
+        fraction = self.choose_fraction()
+        k, reason = self.choose_k(fraction)
+        log.info("k = %d: %s (override: k)", k, reason)
+        min_count, reason = self.choose_min_count(k, fraction)
+        log.info("Error cut-off = %d: %s (override: min_count)", min_count, reason)
+        return Choices(k, min_count, fraction, self.read_length)
 
-def choose(job: Job) -> Choices:
-    reads = job.facts("preprocess")
-    survey = Survey(job, reads["kept_bases"] // reads["reads"], reads["kept_bases"])
-    fraction = survey.choose_fraction()
-    k, reason = survey.choose_k(fraction)
-    log.info("k = %d: %s (override: k)", k, reason)
-    min_count, reason = survey.choose_min_count(k, fraction)
-    log.info("Error cut-off = %d: %s (override: min_count)", min_count, reason)
-    return Choices(k, min_count, fraction, survey.read_length)
+    def depth_and_size(self, spectrum: np.ndarray, choices: Choices) -> tuple[int, int]:
+        """The genome's, given the whole spectrum of the reads that are used."""
+        if self.job.settings.meta:
+            peak = find_peak(spectrum)
+        elif not self.layers[0].is_on_top:
+            peak = find_peak(spectrum, math.ceil(self.genome.ceiling * choices.kept_fraction))
+        else:
+            depth = round(self.genome.peak(choices.k).depth * choices.kept_fraction)
+            return max(1, depth), sum(layer.kmers for layer in self.layers)
+        return peak.depth, peak.genome_size
