@@ -9,6 +9,7 @@ FEWEST_PAIRS = 30
 OUTLIER_DEVIATIONS = 8  # in median absolute deviations
 TAIL = 0.001
 GIVEN_SPREAD = 0.15
+STRAY_SHARE = 0.01  # of fragments, which may have any length
 
 
 def _quantile(histogram: np.ndarray, share: float) -> int:
@@ -57,6 +58,8 @@ class Inserts:
         counts = np.zeros(2 * self.longest + width, np.int64)
         counts[: len(self.histogram)] = self.histogram[: len(counts)]
         counts = np.convolve(counts, np.ones(width, np.int64), "same")
+        # A length that the sample happens to lack must not count as impossible.
+        counts += 1 + int(STRAY_SHARE * counts.mean())
         return counts / counts.sum()
 
     def gaps(self, spans: np.ndarray, k: int) -> np.ndarray:

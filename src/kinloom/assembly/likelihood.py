@@ -16,7 +16,6 @@ SEED_BASES = 7
 SEED_STEP = 24
 MAX_MISMATCHES = 5
 MISMATCH_CHANCE = 0.003
-MIN_LENGTH_CHANCE = 1e-7
 MAX_LOG_ODDS = 7  # of one fragment, which may be a chimera or from elsewhere
 
 
@@ -117,7 +116,7 @@ def fit(crossing: Crossing, fragments: Fragments) -> Fit:
     size, count = len(crossing.bases) + 1, len(reads) // 2
     tables = np.zeros((3, max(size, 4**SEED_BASES)), np.int32)
     likelihoods, is_inner = np.zeros(count), np.zeros(count, bool)
-    given = np.empty(0) if chances is None else np.maximum(chances, MIN_LENGTH_CHANCE)
+    given = np.empty(0) if chances is None else chances
     found = np.empty((2, size, 2), np.int64)
     _fit(crossing, reads.bases, reads.offsets, given, tables, found, likelihoods, is_inner)
     if chances is None:

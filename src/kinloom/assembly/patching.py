@@ -13,11 +13,13 @@ import numpy as np
 
 from kinloom.assembly.edges import Edges, join_pieces, reverse_complement
 from kinloom.assembly.evidence import Evidence
+from kinloom.assembly.inserts import Inserts
 from kinloom.assembly.job import Job
 from kinloom.assembly.layout import Gap, Join, Layout, Passage, Patch
 from kinloom.assembly.likelihood import SEED_BASES, Crossing, Fragments, seed_before
 from kinloom.assembly.passes import Shelf, count_passes
 from kinloom.assembly.reads import Reads, in_rounds
+from kinloom.assembly.settings import LONGEST_READ
 from kinloom.assembly.tandems import reads_branch_off, settle_copies
 from kinloom.assembly.tracing import POSITION, STRAND
 from kinloom.assembly.unitigs import Unitigs
@@ -35,6 +37,7 @@ CUT_BASES = 8
 DOUBTS_ALLOWED = 2
 SEPARATOR = 4
 MOST_FLANKS = 4
+READ = 2  # a column after those of a step
 
 
 @inline
@@ -249,7 +252,7 @@ class Catchments(NamedTuple):
 
 def _tabled(layout: Layout, rows: list[tuple[int, int, int, int]]) -> Catchments:
     table = np.array(rows, np.int64).reshape(-1, 4)
-    order, offsets = bucket_order(table[:, 0] + 1, 2 * len(layout.graph) + 1)  # from -1, for none
+    order, offsets = bucket_order(table[:, 0], 2 * len(layout.graph))
     return Catchments(table[order, 1:], offsets)
 
 
@@ -282,26 +285,35 @@ def _catchments(layout: Layout, sites: list[Site], reach: int) -> Catchments:
     return _tabled(layout, rows)
 
 
+def _near_ends(graph: Unitigs, firsts: np.ndarray, margin: int) -> np.ndarray:
+    """Rows of first step and read, for the few reads that start near an end of their unitig."""
+    strands, positions = firsts.T
+    is_near = (positions <= margin) | (graph.lengths[strands] - positions <= margin)
+    near = np.flatnonzero(is_near & (strands >= 0))
+    return np.column_stack([firsts[near], near])
+
+
 def _caught(catchments: Catchments, firsts: np.ndarray, flip: int) -> tuple[np.ndarray, ...]:
     """Reads that point at a gap or, with `flip`, out of one: each with a code and its distance."""
-    strands = np.where(firsts[:, STRAND] >= 0, firsts[:, STRAND] ^ flip, -1) + 1
+    strands = firsts[:, STRAND] ^ flip
     sizes = np.diff(catchments.offsets)[strands]
     near = np.flatnonzero(sizes)
     rows = catchments.gaps[ragged_indices(catchments.offsets, strands[near])]
     codes, from_start, from_end = rows.T
     near = np.repeat(near, sizes[near])
     positions = firsts[near, POSITION]
-    return near, codes ^ flip, from_end + positions if flip else from_start - positions
+    distances = from_end + positions if flip else from_start - positions
+    return firsts[near, READ], codes ^ flip, distances
 
 
-def _reads_at_gaps(catchments: Catchments, evidence: Evidence, reads: Reads) -> np.ndarray:
+def _reads_at_gaps(
+    catchments: Catchments, firsts: np.ndarray, lengths: np.ndarray, inserts: Inserts | None
+) -> np.ndarray:
     """Rows of read and code."""
-    firsts = evidence.placements[reads.library, reads.block]
-    inserts = evidence.inserts[reads.library]
     wanted = []
     for flip in (0, 1):
         near, codes, distances = _caught(catchments, firsts, flip)
-        reach = CUT_BASES if flip else reads.lengths[near] + CUT_BASES
+        reach = CUT_BASES if flip else lengths[near] + CUT_BASES
         wanted.append(np.column_stack([near, codes])[distances < reach])
         if inserts and not flip:
             wanted.append(np.column_stack([near ^ 1, codes ^ 1])[distances <= inserts.longest])
@@ -309,15 +321,14 @@ def _reads_at_gaps(catchments: Catchments, evidence: Evidence, reads: Reads) -> 
 
 
 def _fragments_at_loops(
-    catchments: Catchments, evidence: Evidence, reads: Reads, reach: int
+    catchments: Catchments, firsts: np.ndarray, is_paired: bool, reach: int
 ) -> np.ndarray:
     """Rows of read and code: a fragment's left end and then its right, or a single read twice."""
-    firsts = evidence.placements[reads.library, reads.block]
     caught = (_caught(catchments, firsts, flip) for flip in (0, 1))
     near, codes, distances = map(np.concatenate, zip(*caught, strict=True))
-    is_near = distances <= max(reach, CONTEXT_BASES)
+    is_near = distances <= reach
     near, codes = near[is_near], codes[is_near]
-    if not evidence.inserts[reads.library]:
+    if not is_paired:
         return np.repeat(np.unique(np.column_stack([near, codes]), axis=0), 2, axis=0)
     lefts = np.unique(np.column_stack([near ^ codes & 1, codes & ~1]), axis=0)
     return np.stack([lefts, lefts ^ 1], axis=1).reshape(-1, 2)
@@ -333,11 +344,17 @@ def _pools(
     """
     world = job.world
     at_gaps, at_loops = _catchments(layout, sites, reach), _loop_catchments(layout, sites)
+    flank = max(reach, CONTEXT_BASES)
 
     def recruit(reads: Reads) -> Edges:
-        ends = _fragments_at_loops(at_loops, evidence, reads, reach)
+        firsts = evidence.placements[reads.library, reads.block]
+        firsts = _near_ends(layout.graph, firsts, flank + LONGEST_READ)
+        inserts = evidence.inserts[reads.library]
+        ends = _fragments_at_loops(at_loops, firsts, inserts is not None, flank)
         ends[:, 1] += 2 * len(sites) * (1 + reads.library)
-        chosen, codes = np.concatenate([_reads_at_gaps(at_gaps, evidence, reads), ends]).T
+        chosen, codes = np.concatenate(
+            [_reads_at_gaps(at_gaps, firsts, reads.lengths, inserts), ends]
+        ).T
         if not len(chosen):
             return Edges.concatenate([])
         bases, starts, _ = evidence.facing_inward(reads)

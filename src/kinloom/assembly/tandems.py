@@ -4,6 +4,7 @@ A walk can go round a tandem repeat any number of times and agree with every rea
 So a crossing is spelt out, and stands only if the reads rule out each way to drop or add a copy.
 """
 
+from collections import defaultdict
 from itertools import permutations
 from typing import NamedTuple
 
@@ -77,14 +78,14 @@ def find_repeats(bases: np.ndarray, min_length: int) -> list[Repeat]:
     """By period. None is shorter than a word."""
     words = words_of(bases)
     places = np.argsort(words, kind="stable")
-    periods: set[int] = set()
+    matches = np.zeros(len(bases), np.int64)  # pairs of equal words, by their distance
     for step in range(1, len(words)):
         is_equal = words[places[step:]] == words[places[:-step]]
         if not is_equal.any():
             break
-        periods.update((places[step:] - places[:-step])[is_equal].tolist())
+        np.add.at(matches, (places[step:] - places[:-step])[is_equal], 1)
     repeats = []
-    for period in sorted(periods):
+    for period in np.flatnonzero(matches > max(0, min_length - WORD_BASES)).tolist():
         is_equal = bases[period:] == bases[:-period]
         runs = np.flatnonzero(np.diff(is_equal, prepend=False, append=False)).reshape(-1, 2)
         runs = runs[runs[:, 1] - runs[:, 0] >= max(min_length, WORD_BASES)]
@@ -112,13 +113,22 @@ def _is_proven(repeat: Repeat, text: bytes, reads: bytes) -> bool:
     before, between = (text[max(0, at - FLANK_BASES) : at] for at in (start, start + period))
     onward, after = (text[at : at + FLANK_BASES] for at in (end, end + period))
     copy, array = text[start:end], text[start : end + period]
-    is_shown = reads.count(before + array + after) >= MIN_SPANNING_READS
+    places, at = defaultdict(list), FLANK_BASES - 1  # of the copy in the reads, by what leads to it
+    while (at := reads.find(copy, at + 1)) >= 0:
+        places[reads[at - FLANK_BASES : at]].append(at)
+
+    def count(lead: bytes, rest: bytes) -> int:
+        return sum(reads.startswith(rest, at) for at in places[lead])
+
+    is_shown = count(before, array + after) >= MIN_SPANNING_READS
     if len(copy) < period and not is_shown:
-        bridging = reads.count(before + copy + onward), reads.count(between + copy + after)
+        bridging = count(before, copy + onward), count(between, copy + after)
         is_shown = min(bridging) >= MIN_SPANNING_READS and sum(bridging) >= MIN_BRIDGING_READS
-    one_fewer = [before + copy + after]
-    one_more = [between + copy + onward, before + array + onward, between + array + after]
-    return is_shown and not any(one in reads and one not in text for one in one_fewer + one_more)
+    one_fewer = [(before, copy + after)]
+    one_more = [(between, copy + onward), (before, array + onward), (between, array + after)]
+    return is_shown and not any(
+        count(lead, rest) and lead + rest not in text for lead, rest in one_fewer + one_more
+    )
 
 
 def _rivals(crossing: Crossing, repeats: list[Repeat]) -> list[Crossing]:
