@@ -1,6 +1,6 @@
 """Assemble seeded tandem arrays from ART's reads, and compare each result with the truth.
 
-python benchmarks/assembly_tandems.py --first 1000 --count 200
+python benchmarks/assembly_tandems.py --first 5000 --count 200
 python benchmarks/assembly_tandems.py --genome GENOME.fa --array 23558 24008 --count 20
 """
 
@@ -50,17 +50,23 @@ def random_case(seed: int) -> Case:
     return Case(kind, genome, FLANK_BASES, FLANK_BASES + length, round(20 * 5 ** random.random()))
 
 
+def reverse_complement(sequence: str) -> str:
+    return sequence.translate(str.maketrans("ACGT", "TGCA"))[::-1]
+
+
 def judge(case: Case, sequences: list[str]) -> str:
     """`wrong` if a stretch without N has any of the array and is not the truth there."""
     truth = case.genome[case.start - MARGIN_BASES : case.end + MARGIN_BASES]
     words = {truth[at : at + WORD_BASES] for at in range(len(truth) - WORD_BASES + 1)}
     outcome = "broken"
     for piece in (piece for sequence in sequences for piece in re.split("N+", sequence)):
-        for strand in piece, piece.translate(str.maketrans("ACGT", "TGCA"))[::-1]:
+        for strand in piece, reverse_complement(piece):
             hits = [at for at in range(len(strand)) if strand[at : at + WORD_BASES] in words]
             if not hits:
                 continue
-            if strand[max(0, hits[0] - WORD_BASES) : hits[-1] + 2 * WORD_BASES] not in case.genome:
+            stretch = strand[max(0, hits[0] - WORD_BASES) : hits[-1] + 2 * WORD_BASES]
+            # A word that is its own reverse complement is found on the wrong strand too.
+            if stretch not in case.genome and reverse_complement(stretch) not in case.genome:
                 return "wrong"
             if truth in strand:
                 outcome = "crossed"
