@@ -45,6 +45,7 @@ MIN_LAYER_KMERS = 1000
 CHROMOSOME_KMERS = 1_000_000  # no phage or many-copy plasmid has as many
 LAYER_SPREAD = 4  # a layer's counts lie within this factor of its depth
 MINOR_LAYER_SHARE = 0.05
+DEPTH_PER_STRAY_ERROR = 30  # so that the tail of the errors alone seldom starts a search
 # A layer's reads are known by its marker k-mers, which are counted at this depth.
 MARKER_DEPTH = 40
 MARKERS_PER_READ, MIN_MARKERS_PER_READ = 16, 4
@@ -223,7 +224,8 @@ class Layer:
         return find_peak(self.spectra[k] * is_own, self.ceiling)
 
     def may_hide_another(self) -> bool:
-        beneath = self.spectra[CANDIDATES[0]][LEAST_DEPTH : self.floor].sum()
+        lowest = np.clip(self.main_peak.depth // DEPTH_PER_STRAY_ERROR, LEAST_DEPTH, THIN_DEPTH)
+        beneath = self.spectra[CANDIDATES[0]][lowest : self.floor].sum()
         return self.kmers < CHROMOSOME_KMERS and 2 * beneath >= MIN_LAYER_KMERS
 
 
