@@ -30,6 +30,7 @@ from support.reads import Sequencer, assemble
 from support.strains import simulate_strains
 
 RECORDED = {
+    "ASSEMBLER_VERSION 3": "27fc6dabd33f7475",
     "ORTHOLOGY_VERSION 2": "69cf69f2d29ff7e5",
     "builtin 1": "04c56be547a89185",
     "READER_VERSION 2, Pyrodigal 3.7.1": "83bcd7eb8587c4aa",
