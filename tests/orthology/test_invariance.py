@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support.in_process import ask, from_proteins, from_strains, labelled, result, table, work_out
+from support.in_process import ask, from_proteins, from_strains, labelled, result, run_steps, table
 from support.proteomes import AMINO_ACIDS
 from support.strains import disguise_annotation, proteins_of, simulate_strains
 
@@ -27,7 +27,7 @@ def tangled_strains(seed):
 
 
 def run(genomes):
-    work_out(genomes, **{each: {"genomes": list(genomes), "method": each} for each in METHODS})
+    run_steps(genomes, **{each: {"genomes": list(genomes), "method": each} for each in METHODS})
 
 
 def outcome(genome_of=str, gene_of=str):
@@ -100,7 +100,7 @@ def test_rbh_pairs_identical_copies_that_have_the_same_neighbours():
         genes.insert(at, replace(genes[0], family=100 + number))
     genomes = from_strains({"a": genes, "b": genes[:-1]})
     turned = [replace(gene, forward=not gene.forward) for gene in reversed(genes[:-2])]
-    work_out(genomes | from_strains({"c": turned}), all={"method": "rbh"})
+    run_steps(genomes | from_strains({"c": turned}), all={"method": "rbh"})
     families = [{gene.split("@")[1] for gene in group} for group in labelled().values()]
     assert sorted(map(len, families)) == [1] * 34
 
@@ -111,6 +111,6 @@ def test_orthologues_that_tie_do_not_go_by_the_order_of_the_file():
     copies = {"w": f"{left}AG{right}", "f": f"{left}GA{right}"}
     one, found = {"one": f"{left}GG{right}"}, set()
     for order in ("wf", "fw"):
-        work_out(from_proteins({"a": one, "b": {gene: copies[gene] for gene in order}}))
+        run_steps(from_proteins({"a": one, "b": {gene: copies[gene] for gene in order}}))
         found.add(ask("orthologues", "a", "b"))
     assert len(found) == 1

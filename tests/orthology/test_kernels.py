@@ -6,14 +6,19 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from kinloom.orthology import loci
-from kinloom.orthology.duplications import Clades, farthest_genomes, split_family
-from kinloom.orthology.gene_trees import branch_of_root, join_neighbours, rooted_joins
-from kinloom.orthology.genome_sets import as_sets, overlaps, strongest_joins
-from kinloom.orthology.links import Links
-from kinloom.orthology.markov import markov_clusters
-from kinloom.orthology.members import Carriers
-from kinloom.orthology.reciprocal import reciprocal_best
+from kinloom.orthology.methods import strains
+from kinloom.orthology.methods.gene_trees import (
+    Clades,
+    branch_of_root,
+    farthest_genomes,
+    join_neighbours,
+    rooted_joins,
+    split_family,
+)
+from kinloom.orthology.methods.links import Links
+from kinloom.orthology.methods.markov import markov_clusters
+from kinloom.orthology.methods.reciprocal import reciprocal_best
+from kinloom.orthology.presence import Presence, genome_bitsets, greedy_joins, overlaps
 
 seeds = pytest.mark.parametrize("seed", range(12))
 
@@ -22,10 +27,10 @@ def parts(labels):
     return {frozenset(np.flatnonzero(labels == label).tolist()) for label in labels}
 
 
-def random_carriers(rng, items, genomes):
+def random_presence(rng, items, genomes):
     sets = [set(rng.choice(genomes, rng.integers(1, 4)).tolist()) for _ in range(items)]
     pairs = np.array([(item, genome) for item, own in enumerate(sets) for genome in own])
-    return sets, Carriers.of(*pairs.T, genomes)
+    return sets, Presence.of(*pairs.T, genomes)
 
 
 def random_edges(rng, items, share):
@@ -69,12 +74,12 @@ def test_the_root_is_where_depths_vary_least_and_the_joins_are_its_clades(seed):
     tree = as_graph(parents, lengths)
     depths = nx.floyd_warshall_numpy(tree, sorted(tree))[:, :leaves]
 
-    def least_variance(node):
+    def min_variance(node):
         steps = np.linspace(0, 1, 1001)[:, None]
         return ((1 - steps) * depths[node] + steps * depths[parents[node]]).var(axis=1).min()
 
     branch = branch_of_root(parents, lengths)
-    assert least_variance(branch) <= min(map(least_variance, range(len(parents) - 1))) + 1e-5
+    assert min_variance(branch) <= min(map(min_variance, range(len(parents) - 1))) + 1e-5
 
     tree.remove_edge(branch, parents[branch])
     tree.add_edges_from([("root", branch), ("root", parents[branch])])
@@ -115,7 +120,7 @@ def test_a_family_that_is_wider_than_a_row_stays_whole(seed):
 @seeds
 def test_reciprocal_best_hits_are_those_of_each_pair_of_genomes(seed):
     rng, items, genomes = np.random.default_rng(seed), 40, 5
-    sets, carriers = random_carriers(rng, items, genomes)
+    sets, presence = random_presence(rng, items, genomes)
     low, high = random_edges(rng, items, 0.06)
     bits, distances = rng.integers(50, 56, len(low)).astype("f4"), rng.integers(99, size=len(low))
     rows = {
@@ -131,7 +136,7 @@ def test_reciprocal_best_hits_are_those_of_each_pair_of_genomes(seed):
         return max(hits, key=lambda other: bits[rows[item, other]], default=None)
 
     links = Links(low, high, bits, *[np.zeros(len(low))] * 3)
-    found = reciprocal_best(links, distances.astype("i4"), carriers, 1 + seed % 3)
+    found = reciprocal_best(links, distances.astype("i4"), presence, 1 + seed % 3)
     is_best = set()
     for one, other in combinations(range(genomes), 2):
         own = (item for item in range(items) if one in sets[item])
@@ -144,10 +149,10 @@ def test_reciprocal_best_hits_are_those_of_each_pair_of_genomes(seed):
 
 
 @seeds
-@pytest.mark.parametrize("tolerated", [0, 0.3, 1])
-def test_joins_are_taken_best_first_unless_genomes_overlap(seed, tolerated):
+@pytest.mark.parametrize("max_overlap", [0, 0.3, 1])
+def test_joins_are_taken_best_first_unless_genomes_overlap(seed, max_overlap):
     rng = np.random.default_rng(seed)
-    sets, carriers = random_carriers(rng, 80, 70)
+    sets, presence = random_presence(rng, 80, 70)
     ends = random_edges(rng, 80, 0.05)
     scores = rng.integers(20, size=ends.shape[1])
 
@@ -155,25 +160,25 @@ def test_joins_are_taken_best_first_unless_genomes_overlap(seed, tolerated):
         return len(one & other) / min(len(one), len(other))
 
     shares = [overlap(sets[one], sets[other]) for one, other in ends.T]
-    assert overlaps(as_sets(carriers), *ends).tolist() == shares
+    assert overlaps(genome_bitsets(presence), *ends).tolist() == shares
     groups, expected = {item: {item} for item in range(80)}, []
     for edge in sorted(range(len(scores)), key=lambda edge: -scores[edge]):
         one, other = (groups[end] for end in ends[:, edge])
         genomes = (set().union(*(sets[item] for item in group)) for group in (one, other))
-        if one != other and overlap(*genomes) <= tolerated:
+        if one != other and overlap(*genomes) <= max_overlap:
             groups |= dict.fromkeys(one | other, one | other)
             expected.append(edge)
-    assert strongest_joins(carriers, tuple(ends), scores, tolerated).tolist() == expected
+    assert greedy_joins(presence, tuple(ends), scores, max_overlap).tolist() == expected
 
 
 @seeds
 def test_the_farthest_genomes_are_exact_on_a_tree(seed):
     rng = np.random.default_rng(seed)
-    apart = leaf_distances(random_tree(rng, 9), 9)
-    sets, carriers = random_carriers(rng, 30, 9)
-    farthest = farthest_genomes(carriers.offsets, carriers.genomes, apart)
-    spans = [max(apart[pair] for pair in product(own, own)) for own in sets]
-    assert apart[*farthest.T] == pytest.approx(spans)
+    genome_distances = leaf_distances(random_tree(rng, 9), 9)
+    sets, presence = random_presence(rng, 30, 9)
+    farthest = farthest_genomes(presence.offsets, presence.genomes, genome_distances)
+    spans = [max(genome_distances[pair] for pair in product(own, own)) for own in sets]
+    assert genome_distances[*farthest.T] == pytest.approx(spans)
 
 
 # Genomes 0 and 1 parted at 0.1, and from 2 at 0.4. Copies are listed with the time of their birth.
@@ -183,31 +188,38 @@ def test_the_farthest_genomes_are_exact_on_a_tree(seed):
     ids=["old", "old, and lost once", "young", "in one genome"],
 )
 def test_only_a_duplication_older_than_the_genomes_splits_a_family(age, copy_in, groups):
-    apart = 2 * np.array([[0, 0.1, 0.4], [0.1, 0, 0.4], [0.4, 0.4, 0]])
+    genome_distances = 2 * np.array([[0, 0.1, 0.4], [0.1, 0, 0.4], [0.4, 0.4, 0]])
     genomes = np.array([0, 1, 2, *copy_in])
     ones, others = np.triu_indices(len(genomes), 1)
-    distances = apart[genomes[ones], genomes[others]]
+    distances = genome_distances[genomes[ones], genomes[others]]
     distances = np.where((ones < 3) & (others >= 3), np.maximum(distances, 2 * age), distances)
-    carriers = Carriers.of(np.arange(len(genomes)), genomes, 3)
-    clades = Clades(as_sets(carriers), farthest_genomes(carriers.offsets, carriers.genomes, apart))
-    found = split_family(ones.astype("i4"), others.astype("i4"), distances, clades, apart, 0.8)
+    presence = Presence.of(np.arange(len(genomes)), genomes, 3)
+    clades = Clades(
+        genome_bitsets(presence),
+        farthest_genomes(presence.offsets, presence.genomes, genome_distances),
+    )
+    found = split_family(
+        ones.astype("i4"), others.astype("i4"), distances, clades, genome_distances, 0.8
+    )
     copies = frozenset(range(3, len(genomes)))
     first = frozenset(range(3))
     assert parts(found) == ({first, copies} if groups == 2 else {first | copies})
 
 
 @seeds
-def test_copies_take_the_loci_whose_genes_have_their_traits(seed):
-    rng, weights = np.random.default_rng(seed), loci._WEIGHTS
+def test_copies_take_the_loci_whose_genes_have_their_features(seed):
+    rng, weights = np.random.default_rng(seed), strains._WEIGHTS
     genomes = np.sort(rng.integers(8, size=30))
-    traits = rng.integers(60, size=(5, len(weights)))[rng.integers(5, size=30)]
-    traits = np.where(rng.random(traits.shape) < 0.4, rng.integers(-1, 60, traits.shape), traits)
+    features = rng.integers(60, size=(5, len(weights)))[rng.integers(5, size=30)]
+    features = np.where(
+        rng.random(features.shape) < 0.4, rng.integers(-1, 60, features.shape), features
+    )
 
     def agreement(gene, locus):
-        known = [(at, trait) for at, trait in enumerate(traits[gene]) if trait >= 0]
+        known = [(at, feature) for at, feature in enumerate(features[gene]) if feature >= 0]
         shared = (
-            min(weights[at], ((traits[locus] == trait) * weights).sum() / len(locus))
-            for at, trait in known
+            min(weights[at], ((features[locus] == feature) * weights).sum() / len(locus))
+            for at, feature in known
         )
         total = sum(weights[at] for at, _ in known)
         return sum(share / total for share in shared)
@@ -215,12 +227,14 @@ def test_copies_take_the_loci_whose_genes_have_their_traits(seed):
     expected = []
     for genome in np.unique(genomes):
         left, taken = np.flatnonzero(genomes == genome).tolist(), set()
-        offers = [(-agreement(g, locus), g, at) for g in left for at, locus in enumerate(expected)]
-        for score, gene, at in sorted(offers):
-            if -score >= loci.MIN_AGREEMENT and gene in left and at not in taken:
+        candidates = [
+            (-agreement(g, locus), g, at) for g in left for at, locus in enumerate(expected)
+        ]
+        for score, gene, at in sorted(candidates):
+            if -score >= strains.MIN_AGREEMENT and gene in left and at not in taken:
                 expected[at].append(gene)
                 left.remove(gene)
                 taken.add(at)
         expected += [[gene] for gene in left]
-    found = loci._assign(genomes.astype("i4"), traits, np.full(30, True), np.full(60, -1))
+    found = strains._assign_loci(genomes.astype("i4"), features, np.full(30, True), np.full(60, -1))
     assert parts(found) == set(map(frozenset, expected))

@@ -12,21 +12,20 @@ import pytest
 
 from kinloom.errors import StoreError, UsageError
 from kinloom.orthology import update
-from kinloom.orthology.arrangement import hashed
-from kinloom.orthology.heirs import find_heirs
-from kinloom.orthology.labels import carry_labels
+from kinloom.orthology.arrays import hashed
+from kinloom.orthology.labels import assign_labels, map_genes
 from kinloom.store.checksums import checked_json, write_folder_checksums
-from kinloom.store.labels import Memory, Partition
+from kinloom.store.labels import History, Partition
 
-from support.in_process import ask, from_proteins, from_strains, labelled, result, table, work_out
+from support.in_process import ask, from_proteins, from_strains, labelled, result, run_steps, table
 from support.strains import disguise_annotation, proteins_of, simulate_strains
 
 
-class History:
+class Updates:
     """Updates of made-up genomes, each given as its genes' groups."""
 
     def __init__(self):
-        self.memory, self.number, self.next_label = Memory(), 0, 0
+        self.history, self.number, self.next_label = History(), 0, 0
 
     def update(self, settings="usual", proteins=None, **genomes):
         """Returns each genome's labels. Unless given, no two genes have one protein."""
@@ -35,10 +34,10 @@ class History:
         own = {name: ord(name) * 1000 + np.arange(len(genomes[name])) for name in genomes}
         digests = np.concatenate(list((own | (proteins or {})).values())).astype(np.uint64)
         new = Partition(list(genomes), starts, hashed(digests, digests), groups.astype(np.int32))
-        heirs = find_heirs(self.memory, new, new, np.arange(len(genomes)))
+        mapping = map_genes(self.history, new, new, np.arange(len(genomes)))
         self.number += 1
-        labels, changes, self.memory = carry_labels(
-            self.memory, heirs, new, settings, self.number, self.next_label
+        labels, changes, self.history = assign_labels(
+            self.history, mapping, new, settings, self.number, self.next_label
         )
         assert len(set(labels)) == len(labels)
         self.next_label = max(self.next_label, labels.max() + 1)
@@ -46,15 +45,15 @@ class History:
         return {name: labels[groups[new.span(at)]].tolist() for at, name in enumerate(genomes)}
 
     def rows(self):
-        return len(self.memory.proteins) + sum(len(state.genes) for state in self.memory.states)
+        return len(self.history.proteins) + sum(len(state.genes) for state in self.history.states)
 
 
 def test_each_kind_of_change_is_listed():
-    history, first = History(), {"a": [0, 0, 0, 1, 1, 2, 4, 4, 5], "b": [3]}
-    assert history.update(**first) == first
-    labels = history.update(a=[0, 0, 1, 2, 2, 2, 3, 4, 4], c=[5, 0])
+    updates, first = Updates(), {"a": [0, 0, 0, 1, 1, 2, 4, 4, 5], "b": [3]}
+    assert updates.update(**first) == first
+    labels = updates.update(a=[0, 0, 1, 2, 2, 2, 3, 4, 4], c=[5, 0])
     assert labels == {"a": [0, 0, 6, 1, 1, 1, 4, 5, 5], "c": [7, 0]}
-    assert history.changes == [
+    assert updates.changes == [
         ("split", 0, 6, 1),
         ("merged", 2, 1, 1),
         ("moved", 4, 5, 1),
@@ -62,8 +61,8 @@ def test_each_kind_of_change_is_listed():
         ("born", 6, None, 1),
         ("born", 7, None, 1),
     ]
-    assert history.update(**first) == first
-    assert history.changes == [
+    assert updates.update(**first) == first
+    assert updates.changes == [
         ("split", 1, 2, 1),
         ("moved", 5, 4, 1),
         ("merged", 6, 0, 1),
@@ -75,38 +74,38 @@ def test_each_kind_of_change_is_listed():
 
 @pytest.mark.parametrize("cause", ["left", "came", "method"])
 def test_groups_that_were_merged_for_long_come_back_though_the_smaller_has_grown(cause):
-    history, first = History(), {"a": [0, 1], "b": [0], "c": [0, 1]}
-    history.update(**first)
+    updates, first = Updates(), {"a": [0, 1], "b": [0], "c": [0, 1]}
+    updates.update(**first)
     merged = {name: [0] * len(genes) for name, genes in first.items()}
     merged = {"b": [0], "c": [0, 0]} if cause == "left" else merged
     merged |= {"z": [0]} if cause == "came" else {}
     added = {}
     for name in "defghijklm":
         added[name] = [0]
-        history.update("other" if cause == "method" else "usual", **merged, **added)
+        updates.update("other" if cause == "method" else "usual", **merged, **added)
     grown = first | {name: [1] for name in added}
-    assert history.update(**grown) == grown
+    assert updates.update(**grown) == grown
 
 
 def test_a_stray_gene_does_not_give_a_large_group_the_label_that_it_once_had():
-    history, large = History(), {name: [1] for name in "bcdef"}
-    history.update(a=[0])
-    history.update(a=[0], **large)
-    assert history.update(a=[1], g=[1], **large)["a"] == [1]
-    history.update(h=[1], **large)
-    assert history.update(a=[1], h=[1], **large)["a"] == [1]
+    updates, large = Updates(), {name: [1] for name in "bcdef"}
+    updates.update(a=[0])
+    updates.update(a=[0], **large)
+    assert updates.update(a=[1], g=[1], **large)["a"] == [1]
+    updates.update(h=[1], **large)
+    assert updates.update(a=[1], h=[1], **large)["a"] == [1]
 
 
 def test_a_copy_inherits_only_from_one_with_its_neighbours():
-    history = History()
-    history.update(proteins={"a": [1, 9, 2, 3, 9, 4, 5, 6]}, a=range(8))
-    again = history.update(proteins={"b": [6, 9, 5, 4, 9, 3, 2, 9, 1]}, b=range(9))
+    updates = Updates()
+    updates.update(proteins={"a": [1, 9, 2, 3, 9, 4, 5, 6]}, a=range(8))
+    again = updates.update(proteins={"b": [6, 9, 5, 4, 9, 3, 2, 9, 1]}, b=range(9))
     assert again["b"] == [7, 8, 6, 5, 4, 3, 2, 1, 0]
 
 
 @pytest.mark.parametrize("seed", range(10))
 def test_any_return_gives_the_same_labels_and_the_changes_account_for_all(seed):
-    rng, history, seen, alive, ever = random.Random(seed), History(), {}, set(), {}
+    rng, updates, seen, alive, ever = random.Random(seed), Updates(), {}, set(), {}
     families = {name: rng.choices(range(12), k=15) for name in "abcde"}
     for _ in range(60):
         state = rng.choice("xy"), "".join(sorted(rng.sample("abcde", rng.randint(3, 5))))
@@ -115,11 +114,11 @@ def test_any_return_gives_the_same_labels_and_the_changes_account_for_all(seed):
             name: [3 * family + chance.choice([0, 0, 0, 1, 2]) for family in families[name]]
             for name in state[1]
         }
-        rows, labels = history.rows(), history.update(state[0], **genomes)
+        rows, labels = updates.rows(), updates.update(state[0], **genomes)
         if state in seen:
-            assert (labels, history.rows()) == (seen[state], rows)
+            assert (labels, updates.rows()) == (seen[state], rows)
         seen[state] = labels
-        for event, label, *_ in history.changes:
+        for event, label, *_ in updates.changes:
             assert (label in ever) == (event != "born")
             if event in ("merged", "retired"):
                 alive.discard(label)
@@ -131,14 +130,14 @@ def test_any_return_gives_the_same_labels_and_the_changes_account_for_all(seed):
                 assert ever.setdefault(label, family) == family
 
 
-def test_the_memory_grows_only_by_what_is_new():
-    history, genomes = History(), {}
+def test_the_history_grows_only_by_what_is_new():
+    updates, genomes = Updates(), {}
     for name in "abcdefghijklmnopqrst":
         genomes[name] = np.arange(100)
-        history.update("fine", **genomes)
-        history.update("coarse", **{name: own // 5 for name, own in genomes.items()})
-        history.update("fine", a=genomes["a"], **{name: genomes[name]} if name != "a" else {})
-    assert history.rows() == 3 * 20 * 100  # each gene, and its label by each method
+        updates.update("fine", **genomes)
+        updates.update("coarse", **{name: own // 5 for name, own in genomes.items()})
+        updates.update("fine", a=genomes["a"], **{name: genomes[name]} if name != "a" else {})
+    assert updates.rows() == 3 * 20 * 100  # each gene, and its label by each method
 
 
 @pytest.fixture
@@ -163,7 +162,7 @@ def test_a_group_that_comes_back_gets_its_label_back(strains, method):
     genomes = from_strains(strains | {"a": strains["a"] + private})
 
     def run(names, method=method):
-        work_out({name: genomes[name] for name in names}, all={"method": method})
+        run_steps({name: genomes[name] for name in names}, all={"method": method})
         return labelled()
 
     first = run("abcd")
@@ -185,10 +184,10 @@ def test_a_group_that_comes_back_gets_its_label_back(strains, method):
     assert run("abcd") == first
 
 
-def without_memory(history):
+def without_history(subset_folder):
     """Its update as Kinloom 0.2 stored one, with labels that a fresh run would not give."""
-    shutil.rmtree(history / "spare")
-    (folder,) = history.glob("0*")
+    shutil.rmtree(subset_folder / "spare")
+    (folder,) = subset_folder.glob("0*")
     state = json.loads((folder / "state.json").read_text())
     state = {key: state[key] for key in ("format", "first_name", "contents", "genes")}
     (folder / "state.json").write_bytes(checked_json(state | {"key": "old", "next_label": 1000}))
@@ -202,31 +201,31 @@ def without_memory(history):
 
 
 @pytest.mark.parametrize("change", ["none", "detour", "genes"])
-def test_a_history_without_a_memory_carries_over(strains, change):
+def test_labels_stored_without_a_history_carry_over(strains, change):
     genomes = from_strains(strains, contigs=3)
-    work_out(genomes, all={"method": "strains"})
-    before = without_memory(Path("store/orthology/all"))
+    run_steps(genomes, all={"method": "strains"})
+    before = without_history(Path("store/orthology/all"))
     if change == "detour":
-        work_out(dict(list(genomes.items())[:2]), all={"method": "components"})
+        run_steps(dict(list(genomes.items())[:2]), all={"method": "components"})
     if change == "genes":
         for number, path in enumerate(sorted(Path().glob("*.gff"))):
             lines = path.read_text().splitlines(keepends=True)
             path.write_text("".join(lines[: 10 + number] + lines[11 + number :]))
             disguise_annotation(path, path, random.Random(number), str)
-    work_out(genomes, all={"method": "strains"})
+    run_steps(genomes, all={"method": "strains"})
     assert kept(before, labelled()) >= (0.95 if change == "genes" else 1) * len(before)
     assert table("label_changes.tsv")[1][:2] == ["1", "born"]
 
 
 def test_a_genome_that_is_annotated_again_keeps_the_labels_of_its_proteins(strains):
     proteomes = {name: proteins_of(name, strains[name]) for name in list(strains)[:1]}
-    work_out(from_proteins(proteomes))
+    run_steps(from_proteins(proteomes))
     before = labelled()
     again = {
         name: {f"new_{gene}": own[gene] for gene in reversed(own)}
         for name, own in proteomes.items()
     }
-    work_out(from_proteins(again))
+    run_steps(from_proteins(again))
     assert labelled() == {label: {f"new_{gene}" for gene in own} for label, own in before.items()}
 
 
@@ -234,12 +233,12 @@ def test_renaming_or_losing_results_clusters_nothing_again(strains, monkeypatch)
     genomes = from_strains(strains)
     names = sorted(genomes)
     for size in (2, 4):
-        work_out(genomes, first={"genomes": names[:size]})
+        run_steps(genomes, first={"genomes": names[:size]})
     before, changes = labelled("first"), result("label_changes.tsv", "first").read_text()
     shutil.rmtree("results")
     monkeypatch.delattr(update, "cluster")
     renamed = {f"x{9 - number}": genomes[name] for number, name in enumerate(names)}
-    work_out(renamed, second={"genomes": list(renamed)[:4]})
+    run_steps(renamed, second={"genomes": list(renamed)[:4]})
     assert labelled("second") == before
     assert result("label_changes.tsv", "second").read_text() == changes
 
@@ -247,32 +246,32 @@ def test_renaming_or_losing_results_clusters_nothing_again(strains, monkeypatch)
 def test_labels_follow_a_subset_back_to_its_old_name(strains, monkeypatch):
     genomes = from_strains(dict(list(strains.items())[:4]))
     own, others = ({"genomes": list(genomes)[start : start + 2]} for start in (0, 2))
-    work_out(genomes, **{"v1.0": own}, bystander=own, busy=own)
+    run_steps(genomes, **{"v1.0": own}, bystander=own, busy=own)
 
-    def history(subset):
+    def state_of(subset):
         return labelled(subset), table("label_changes.tsv", subset)
 
-    untouched = history("bystander")
+    untouched = state_of("bystander")
     for members in (own, others, own):
-        work_out(genomes, v2=members, bystander=own, busy=members)
-    before = history("v2")
+        run_steps(genomes, v2=members, bystander=own, busy=members)
+    before = state_of("v2")
     assert before != untouched
 
     monkeypatch.delattr(update, "cluster")
     for name in ("v3", "v1.0"):
-        work_out(genomes, **{name: own}, bystander=own)
-        assert (history(name), history("bystander")) == (before, untouched)
+        run_steps(genomes, **{name: own}, bystander=own)
+        assert (state_of(name), state_of("bystander")) == (before, untouched)
 
 
-def test_the_spare_copy_answers_and_the_loss_of_both_stops_the_run(strains):
+def test_the_backup_answers_and_the_loss_of_both_stops_the_run(strains):
     genomes = from_strains(dict(list(strains.items())[:2]))
-    work_out(dict(list(genomes.items())[:1]))
-    work_out(genomes)
-    expected, history = ask("group", "OG0000000"), Path("store/orthology/all")
-    copies = sorted(history.rglob("genes.parquet"))
-    assert [path.parent for path in copies] == [history / "000002", history / "spare/000002"]
+    run_steps(dict(list(genomes.items())[:1]))
+    run_steps(genomes)
+    expected, folder = ask("group", "OG0000000"), Path("store/orthology/all")
+    copies = sorted(folder.rglob("genes.parquet"))
+    assert [path.parent for path in copies] == [folder / "000002", folder / "spare/000002"]
     copies[0].unlink()
     assert ask("group", "OG0000000") == expected
     copies[1].unlink()
-    with pytest.raises(StoreError, match=f"Restore it from a backup, or delete {history} "):
-        work_out(genomes)
+    with pytest.raises(StoreError, match=f"Restore it from a backup, or delete {folder} "):
+        run_steps(genomes)

@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from kinloom.orthology.members import Carriers
-from kinloom.orthology.naming import describe
+from kinloom.orthology.naming import vote_on_names
+from kinloom.orthology.presence import Presence
 
 UNKNOWN = "hypothetical protein"
 # What a genome says of its other gene shows how it is annotated.
@@ -20,7 +20,7 @@ def voted(*kinds):
     groups = np.array([at > 0 for genes in each for at in range(len(genes))], np.int32)
     columns = zip(*(gene for genes in each for gene in genes), strict=True)
     genes = pa.table([pa.array(column, pa.string()) for column in columns], ["name", "product"])
-    votes = describe(genes, groups, genomes, Carriers.of(groups, genomes, len(each)))
+    votes = vote_on_names(genes, groups, genomes, Presence.of(groups, genomes, len(each)))
     return [(vote.texts[1], vote.votes[1], vote.voters[1]) for vote in votes.values()]
 
 

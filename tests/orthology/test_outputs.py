@@ -14,7 +14,7 @@ from Bio import Phylo, SeqIO
 from kinloom.errors import StoreError, UsageError
 from kinloom.pipeline.results import ORTHOLOGY_FILES
 
-from support.in_process import ask, from_proteins, labelled, result, table, work_out
+from support.in_process import ask, from_proteins, labelled, result, run_steps, table
 from support.programs import needs, run
 from support.proteomes import AMINO_ACIDS, mutate, rows
 
@@ -51,7 +51,7 @@ def finished(tmp_path_factory):
         patch.chdir(folder)
         Path("bad.faa").write_text("no sequence")
         genomes = from_proteins(proteomes()) | {"bad": {"proteins": "bad.faa"}}
-        work_out(genomes, ab={"genomes": ["a", "b"]}, cd={"genomes": ["c", "d"]})
+        run_steps(genomes, ab={"genomes": ["a", "b"]}, cd={"genomes": ["c", "d"]})
     return folder
 
 
@@ -211,7 +211,7 @@ def test_orthologues_with_many_copies_and_without_a_hit(tmp_path, monkeypatch):
         name: dict.fromkeys(ids, mutate(rng, mobile, 0.05)) | {f"{name}_leader": "MKRISTTW"}
         for name, ids in copies.items()
     }
-    work_out(from_proteins(genomes))
+    run_steps(from_proteins(genomes))
     assert rows(ask("orthologues", "a", "b"))[1:] == [
         ["OG0000000", *map(", ".join, copies.values())],
         ["OG0000001", "a_leader", "b_leader"],

@@ -6,7 +6,7 @@ import pytest
 from Bio import Phylo
 from Bio.Phylo.TreeConstruction import DistanceMatrix, DistanceTreeConstructor
 
-from kinloom.orthology.exports.identity import newick
+from kinloom.orthology.exports.tables import genome_tree
 from kinloom.project.config import NAME
 
 
@@ -15,7 +15,7 @@ def test_every_allowed_name_comes_back_from_the_tree(count):
     names = ["001", "1e5", "a.b+c", "é-1", "K_12"][:count]
     assert all(map(NAME.fullmatch, names))
     identity = 100 - abs(np.subtract.outer(np.arange(count), np.arange(count)))
-    tree = Phylo.read(io.StringIO(newick(names, identity.astype(float))), "newick")
+    tree = Phylo.read(io.StringIO(genome_tree(names, identity.astype(float)).newick()), "newick")
     assert sorted(tip.name for tip in tree.get_terminals()) == sorted(names)
 
 
@@ -31,7 +31,7 @@ def test_the_tree_is_that_of_plain_neighbour_joining_where_distances_fit_none(se
     distances = (noise + noise.T) * (1 - np.eye(len(names)))
     lower = [row[: at + 1] for at, row in enumerate(distances.tolist())]
     expected = DistanceTreeConstructor().nj(DistanceMatrix(names, lower))
-    tree = Phylo.read(io.StringIO(newick(names, 100 - 100 * distances)), "newick")
+    tree = Phylo.read(io.StringIO(genome_tree(names, 100 - 100 * distances).newick()), "newick")
     assert len(tree.root.clades) == 3
     for pair in combinations(names, 2):
         assert tree.distance(*pair) == pytest.approx(expected.distance(*pair), abs=1e-4)

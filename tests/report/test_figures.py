@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from Bio import Phylo
 
-from kinloom.orthology.exports.identity import newick
+from kinloom.orthology.exports.tables import genome_tree
 from kinloom.report.curves import accumulation, nx_curve, spectrum_curve
 from kinloom.report.trees import midpoint_rooted
 
@@ -65,7 +65,7 @@ def path_length(tree, one, other):
 def test_rooting_keeps_every_distance_and_halves_the_longest(genomes, spread):
     places = np.random.default_rng(genomes).random((genomes, 3)) * spread
     names = [f"{number}.é+-_" for number in range(genomes)]
-    text = newick(names, 100 - np.linalg.norm(places[:, None] - places, axis=2))
+    text = genome_tree(names, 100 - np.linalg.norm(places[:, None] - places, axis=2)).newick()
     tree, original = midpoint_rooted(text + "\n"), Phylo.read(StringIO(text), "newick")
     tips = {tip.name: tip for tip in original.get_terminals()}
     lengths = {pair: original.distance(*map(tips.get, pair)) for pair in combinations(names, 2)}

@@ -41,24 +41,24 @@ def group(
     configfile: ConfigFiles = None,
 ) -> None:
     """Print an orthogroup's genes, their sequences, and the hits that hold it together."""
-    from kinloom.orthology.one_group import GENE_COLUMNS, HIT_COLUMNS, Group, find_group
+    from kinloom.orthology.queries import GENE_COLUMNS, HIT_COLUMNS, Group, find_group
 
     _, groups = _open(configfile, subset)
     found, out = Group(groups, find_group(groups, identifier, genome)), sys.stdout.buffer
 
-    def opens(part: str) -> bool:
+    def start_section(part: str) -> bool:
         if not only:
             gap = "" if part == "genes" else "\n"
             out.write(f"{gap}# {found.label}: {part}\n".encode())
         return only in (None, part)
 
-    if opens("genes"):
+    if start_section("genes"):
         write_table(
             out, GENE_COLUMNS, ([gene[key] for key in GENE_COLUMNS] for gene in found.genes)
         )
-    if opens("sequences"):
+    if start_section("sequences"):
         out.write(found.fasta().encode())
-    if opens("hits"):
+    if start_section("hits"):
         write_table(out, HIT_COLUMNS, found.hits(all_hits))
 
 
@@ -77,7 +77,7 @@ def compare(
     configfile: ConfigFiles = None,
 ) -> None:
     """List the orthogroups that are present in one subset and absent from the other."""
-    from kinloom.orthology.contrast import COLUMNS, contrast
+    from kinloom.orthology.queries import COMPARISON_COLUMNS, compare_sets
 
     if first == second:
         raise UsageError(f"both sides are `{first}`. Name two that differ.")
@@ -89,7 +89,9 @@ def compare(
         else collection.subset(name).genomes
         for name in (first, second)
     }
-    write_table(sys.stdout.buffer, COLUMNS, list(contrast(groups, sets, present, absent)))
+    write_table(
+        sys.stdout.buffer, COMPARISON_COLUMNS, list(compare_sets(groups, sets, present, absent))
+    )
 
 
 def orthologues(
@@ -99,12 +101,12 @@ def orthologues(
     configfile: ConfigFiles = None,
 ) -> None:
     """Print the orthologues of two genomes."""
-    from kinloom.orthology import pair
+    from kinloom.orthology import queries
 
     if first == second:
         raise UsageError(f"both genomes are `{first}`. Name two that differ.")
     _, groups = _open(configfile, subset)
-    rows = pair.orthologues(groups, groups.genome(first), groups.genome(second))
+    rows = queries.orthologues(groups, groups.genome(first), groups.genome(second))
     write_table(sys.stdout.buffer, ["Orthogroup", first, second], rows)
 
 

@@ -1,1 +1,6 @@
-"""Orthogroups of a subset of the genomes, worked out from the stored hits."""
+"""Orthogroups of a subset of the genomes, from the stored hits.
+
+`update` drives the work: `inputs` reads the store into `proteomes` and links, `methods` clusters
+them, and `labels` gives the groups stable labels. `groups` presents the stored result, with
+`naming`, to `exports`, `queries` and `alignments`.
+"""

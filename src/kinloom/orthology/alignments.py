@@ -13,11 +13,13 @@ from kinloom.files import atomic
 from kinloom.orthology.groups import Orthogroups
 
 MIN_GENOMES = 2
-_PLAIN = bytes.maketrans(b"UOJ", b"CKL")  # to residues that FAMSA and tree programs know
+_STANDARD_RESIDUES = bytes.maketrans(
+    b"UOJ", b"CKL"
+)  # to residues that FAMSA and tree programs know
 
 
 def _pfasum43() -> ScoringMatrix:
-    """Newer FAMSA defaults to a form of it, which aligns better than the older default, MIQS."""
+    """PFASUM43, on which newer FAMSA bases its default. It aligns better than the older MIQS."""
     alphabet = "ARNDCQEGHILKMFPSTWYVBZX*"  # FAMSA wants a stop, though no protein has one
     scores, letters = ScoringMatrix.from_name("PFASUM43"), alphabet.replace("*", "X")
     return ScoringMatrix([[scores[row, column] for column in letters] for row in letters], alphabet)
@@ -27,10 +29,10 @@ _MATRIX = _pfasum43()
 
 
 def align(proteins: list[bytes]) -> list[bytes]:
-    """Each distinct protein is aligned once, in an order that its letters fix."""
+    """Distinct proteins are aligned once and in sorted order, so the input order has no effect."""
     distinct = sorted(set(proteins))
     sequences = [
-        pyfamsa.Sequence(b"%d" % number, protein.translate(_PLAIN))
+        pyfamsa.Sequence(b"%d" % number, protein.translate(_STANDARD_RESIDUES))
         for number, protein in enumerate(distinct)
     ]
     rows = pyfamsa.Aligner(threads=1, scoring_matrix=_MATRIX).align(sequences)
@@ -44,14 +46,14 @@ def _write_fasta(path: Path, records: Iterable[tuple[str, bytes]]) -> None:
 
 
 def _single_copies(groups: Orthogroups, occupancy: float) -> np.ndarray:
-    """By group: the genes that are their genome's only one, in groups that have enough such."""
+    """The single-copy genes, sorted by group, of the groups that reach this occupancy."""
     entry_of_gene = np.repeat(np.arange(len(groups.copies)), groups.copies)
     genes = np.argsort(groups.group_of_gene, kind="stable")[groups.copies[entry_of_gene] == 1]
     counts = np.bincount(groups.group_of_gene[genes], minlength=len(groups.labels))
     enough = (100 * counts >= occupancy * len(groups.names)) & (counts >= MIN_GENOMES)
     if not enough.any():
         raise UsageError(
-            f"no group of `{groups.subject.request.subset}` has exactly one gene in {occupancy:g}% "
+            f"no group of `{groups.inputs.request.subset}` has exactly one gene in {occupancy:g}% "
             f"of the genomes and in two or more; the best has that in {counts.max()} of "
             f"{len(groups.names)}. Lower --occupancy."
         )
@@ -59,7 +61,7 @@ def _single_copies(groups: Orthogroups, occupancy: float) -> np.ndarray:
 
 
 def write_alignments(groups: Orthogroups, occupancy: float, folder: Path, threads: int) -> int:
-    """A genome with no gene or several in a group has gaps there. Returns the groups' number."""
+    """Returns how many groups. A genome with no gene or several in a group has gaps there."""
     genes = _single_copies(groups, occupancy)
     proteins = groups.read_some(genes, "protein")["protein"].cast("large_binary").combine_chunks()
     starts = np.flatnonzero(np.diff(groups.group_of_gene[genes], prepend=-1))

@@ -1,4 +1,4 @@
-"""A subset's labelled groups under the user's names: what exports and commands read."""
+"""A subset's labelled groups under the user's genome names, as exports and queries read them."""
 
 from functools import cached_property
 
@@ -7,13 +7,12 @@ import pyarrow as pa
 
 from kinloom.errors import DataError, UsageError, suggest
 from kinloom.kernels.radix import offsets_of, ragged_indices
-from kinloom.orthology.genes import read_columns
+from kinloom.orthology.arrays import distinct, renumbered
+from kinloom.orthology.inputs import SubsetInputs
 from kinloom.orthology.labels import label_text
-from kinloom.orthology.members import Carriers, distinct, renumbered
-from kinloom.orthology.naming import Vote, describe
-from kinloom.orthology.request import Request
-from kinloom.orthology.settings import CLASSES
-from kinloom.orthology.subject import SubsetInputs
+from kinloom.orthology.naming import Vote, vote_on_names
+from kinloom.orthology.presence import Presence
+from kinloom.orthology.settings import CLASSES, Request
 from kinloom.search.hits import pack
 from kinloom.store.labels import Update
 from kinloom.store.layout import Store
@@ -25,11 +24,11 @@ class Orthogroups:
     A gene that is unassigned has a group, and a label, of its own.
     """
 
-    def __init__(self, subject: SubsetInputs, update: Update) -> None:
-        self.subject, self.update = subject, update
-        order = np.array(sorted(range(len(subject.names)), key=subject.names.__getitem__))
-        self.names = [subject.names[at] for at in order]
-        self.keys = [subject.keys[at] for at in order]
+    def __init__(self, inputs: SubsetInputs, update: Update) -> None:
+        self.inputs, self.update = inputs, update
+        order = np.array(sorted(range(len(inputs.names)), key=inputs.names.__getitem__))
+        self.names = [inputs.names[at] for at in order]
+        self.keys = [inputs.keys[at] for at in order]
         self.identity = update.identity[np.ix_(order, order)]
         partition = update.partition
         self.starts = offsets_of(np.diff(partition.starts)[order])
@@ -42,15 +41,15 @@ class Orthogroups:
 
     @classmethod
     def open(cls, store: Store, request: Request) -> "Orthogroups":
-        subject = SubsetInputs(store, request)
-        if not subject.names:
+        inputs = SubsetInputs(store, request)
+        if not inputs.names:
             raise DataError(
                 f"every genome of `{request.subset}` is rejected. See results/genomes.tsv."
             )
-        return cls(subject, subject.stored())
+        return cls(inputs, inputs.stored_update())
 
     def genome(self, name: str) -> int:
-        request = self.subject.request
+        request = self.inputs.request
         if name not in request.genomes:
             hint = suggest(name, self.names)
             raise UsageError(f"`{request.subset}` has no genome `{name}`.{hint}")
@@ -59,21 +58,21 @@ class Orthogroups:
         return self.names.index(name)
 
     def by_sequence(self, genes: np.ndarray) -> np.ndarray:
-        """These genes in the order of their proteins' digests, in which files have no part."""
+        """These genes sorted by protein digest, so that the files' order does not matter."""
         partition, genomes = self.update.partition, self.genome_of_gene[genes]
         rows = genes - self.starts[genomes] + partition.starts[self._order[genomes]]
         return genes[np.argsort(partition.proteins[rows], kind="stable")]
 
     def read(self, *columns: str) -> pa.Table:
         """These columns of every gene."""
-        return read_columns(self.subject.store, self.keys, list(columns))
+        return self.inputs.read_columns(self.keys, list(columns))
 
     def read_some(self, genes: np.ndarray, *columns: str) -> pa.Table:
         """These columns of the given genes, in their order, reading only their genomes."""
         order = np.argsort(genes)
         bounds = np.searchsorted(genes[order], self.starts)
         tables = [
-            read_columns(self.subject.store, [self.keys[genome]], list(columns)).take(
+            self.inputs.read_columns([self.keys[genome]], list(columns)).take(
                 genes[order[bounds[genome] : bounds[genome + 1]]] - self.starts[genome]
             )
             for genome in np.flatnonzero(np.diff(bounds)).tolist() or [0]
@@ -85,29 +84,29 @@ class Orthogroups:
         return self.read("gene_id", "name", "product", "contig", "start", "end", "strand")
 
     @cached_property
-    def carriers(self) -> Carriers:
-        return Carriers.of(self.group_of_gene, self.genome_of_gene, len(self.names))
+    def presence(self) -> Presence:
+        return Presence.of(self.group_of_gene, self.genome_of_gene, len(self.names))
 
     @cached_property
     def copies(self) -> np.ndarray:
-        """The genes of a group in a genome, for each entry of `carriers`."""
+        """The copy number of a group in a genome, for each entry of `presence`."""
         return np.unique(pack(self.group_of_gene, self.genome_of_gene), return_counts=True)[1]
 
     @cached_property
     def is_single_copy(self) -> np.ndarray:
         """One gene in every genome."""
-        return (self.carriers.counts == len(self.names)) & (self.sizes == len(self.names))
+        return (self.presence.counts == len(self.names)) & (self.sizes == len(self.names))
 
     @cached_property
     def classes(self) -> np.ndarray:
-        percentages = 100 * self.carriers.counts
-        reached = [percentages >= least * len(self.names) for least in CLASSES.values()]
+        percentages = 100 * self.presence.counts
+        reached = [percentages >= minimum * len(self.names) for minimum in CLASSES.values()]
         return np.select(reached, list(CLASSES), "")
 
     @cached_property
     def votes(self) -> dict[str, Vote]:
-        """On each group's `name` and `product`."""
-        return describe(self.genes, self.group_of_gene, self.genome_of_gene, self.carriers)
+        """The votes on each group's `name` and `product`."""
+        return vote_on_names(self.genes, self.group_of_gene, self.genome_of_gene, self.presence)
 
     @property
     def gene_names(self) -> list[str]:

@@ -1,135 +1,263 @@
-"""Giving a subset's groups the labels that they have had, and saying what became of each."""
+"""Stable labels: each new group inherits the label that its genes had in earlier updates.
 
-from dataclasses import replace
+`map_genes` finds the genes of the label history among the new groups. `assign_labels` then gives
+each label to the group that overlaps it best, and lists the splits, merges and other changes. The
+history itself, and its states, are described in store/labels.py.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from kinloom.kernels.radix import ragged_indices
-from kinloom.orthology.heirs import Heirs
-from kinloom.orthology.members import distinct
+from kinloom.orthology.arrays import copy_numbers, distinct, hashed, unpack
 from kinloom.search.hits import pack
-from kinloom.store.labels import NONE, Memory, Partition, State
+from kinloom.store.labels import NONE, History, Partition, State, genome_ids, input_order_digests
+
+_Genomes = History | Partition
 
 CHANGES = pa.schema(
     [("event", pa.string()), ("label", pa.int32()), ("other", pa.int32()), ("genes", pa.int64())]
 )
-# A gene that is still here says a little more than one that has only an heir.
-OWN_WEIGHT, HEIR_WEIGHT = 10, 9
+# A gene that is still present counts a little more than one that has only a successor.
+SAME_GENE_WEIGHT, SUCCESSOR_WEIGHT = 10, 9
 
-# What a state is to the present one. The first two have its settings, and the first has a genome
-# that has just come back.
-_BEFORE_DETOUR, _SAME_SETTINGS, _OTHER_SETTINGS, _NO_CLAIM = range(4)
+# The priority of an earlier state, the highest first. The first two have the present settings, and
+# the first also has a genome that has just come back.
+_GENOME_RETURNED, _SAME_SETTINGS, _OTHER_SETTINGS, _NO_MATCH = range(4)
+
+
+@dataclass(frozen=True)
+class GeneMapping:
+    """Where the history's genomes and genes are in the new partition."""
+
+    genomes: np.ndarray  # for each genome of the history, which present one it is, or NONE
+    groups: np.ndarray  # for each of their genes, the new group of it or its successor, or NONE
+
+
+def _genomes_of(among: _Genomes, genes: np.ndarray) -> np.ndarray:
+    return np.searchsorted(among.starts, genes, "right") - 1
+
+
+def _neighbours(among: _Genomes, genes: np.ndarray, step: int) -> np.ndarray:
+    """The proteins so many rows before and after each gene, or 0 past the genome's end."""
+    rows = np.stack([genes - step, genes + step])
+    inside = _genomes_of(among, rows) == _genomes_of(among, genes)
+    return among.proteins.take(rows, mode="clip") * inside
+
+
+def _context_keys(window: int, among: _Genomes, genes: np.ndarray) -> np.ndarray:
+    """A hash of each gene's protein and neighbours, in either direction, and its copy number."""
+    keys = among.proteins[genes]
+    for step in range(1, window + 1):
+        keys = hashed(keys, _neighbours(among, genes, step).sum(axis=0))
+    return hashed(keys, copy_numbers(hashed(keys, _genomes_of(among, genes))))[None]
+
+
+def _one_sided_keys(among: _Genomes, genes: np.ndarray) -> np.ndarray:
+    """Two hashes for each gene: its protein with the one before, and with the one after."""
+    return hashed(among.proteins[genes], _neighbours(among, genes, 1))
+
+
+def _look_up(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """For each wanted key the first place that has it, or NONE."""
+    distinct, firsts = np.unique(keys, return_index=True)
+    rows = np.searchsorted(distinct, wanted) % len(distinct)
+    return np.where(distinct[rows] == wanted, firsts[rows], NONE)
+
+
+def _map_to_successors(history: History, new: Partition, mapping: GeneMapping) -> None:
+    """Maps the genes of removed genomes to genomes that were added later, as after re-annotation.
+
+    A gene's successor has the same protein. If that is in several groups, it must also share a
+    neighbour.
+    """
+    first_state, last_state = np.full((2, len(history.genomes)), len(history.states))
+    for number, state in enumerate(history.states):
+        first_state[state.genomes] = np.minimum(first_state[state.genomes], number)
+        last_state[state.genomes] = number
+    is_gone, added_in = mapping.genomes == NONE, np.full(len(new.contents), len(history.states))
+    np.minimum.at(added_in, mapping.genomes[~is_gone], first_state[~is_gone])
+    gone = np.flatnonzero(is_gone & (last_state < added_in.max())).tolist()
+    if not gone:
+        return
+    # The newest come first, as they can replace the most genomes.
+    later = np.argsort(-added_in, kind="stable")[: (added_in > last_state[gone].min()).sum()]
+
+    # A row for each distinct protein: its group, or NONE if several, and when it was last added.
+    proteins = distinct(np.concatenate([new.proteins[new.span(genome)] for genome in later]))
+    lowest, highest, newest = np.full((3, len(proteins)), [[len(new.groups)], [NONE], [NONE]])
+    for genome in later:
+        places = np.searchsorted(proteins, new.proteins[new.span(genome)])
+        np.minimum.at(lowest, places, new.groups[new.span(genome)].astype(np.int64))
+        np.maximum.at(highest, places, new.groups[new.span(genome)].astype(np.int64))
+        newest[places] = np.maximum(newest[places], added_in[genome])
+    groups, ambiguous = np.where(lowest == highest, lowest, NONE), []
+    for genome in gone:
+        span = history.span(genome)
+        places = np.searchsorted(proteins, history.proteins[span]) % len(proteins)
+        found = (proteins[places] == history.proteins[span]) & (newest[places] > last_state[genome])
+        mapping.groups[span] = np.where(found, groups[places], NONE)
+        ambiguous.append(span.start + np.flatnonzero(found & (groups[places] == NONE)))
+
+    genes = np.concatenate(ambiguous)
+    if not len(genes):
+        return
+    is_copy = np.isin(new.proteins, proteins[groups == NONE])
+    copies = np.concatenate(
+        [new.starts[genome] + np.flatnonzero(is_copy[new.span(genome)]) for genome in later]
+    )
+    left_after = last_state[_genomes_of(history, genes)]
+    copy_added_in = added_in[_genomes_of(new, copies)]
+    most_specific_first = partial(_context_keys, 2), partial(_context_keys, 1), _one_sided_keys
+    for keys_of in most_specific_first:
+        keys = keys_of(new, copies)
+        for places in _look_up(keys.T.ravel(), keys_of(history, genes)) // len(keys):
+            found = (places != NONE) & (copy_added_in[places] > left_after)
+            found &= mapping.groups[genes] == NONE
+            mapping.groups[genes[found]] = new.groups[copies[places[found]]]
+
+
+def map_genes(
+    history: History, new: Partition, in_input_order: Partition, ranks: np.ndarray
+) -> GeneMapping:
+    """`ranks` has, for each genome of `in_input_order`, its index in `new`.
+
+    Both hold the same groups. Older histories know a genome by its genes in input order.
+    """
+    mapping = GeneMapping(
+        np.full(len(history.genomes), NONE), np.full(len(history.proteins), NONE, np.int32)
+    )
+    numbers = {name: number for number, name in enumerate(history.genomes)}
+    forms = (
+        (new, new.contents, range(len(ranks))),
+        (in_input_order, input_order_digests(in_input_order), ranks),
+    )
+    for partition, digests, own_ranks in forms:
+        for genome, name in enumerate(genome_ids(digests)):
+            if (known := numbers.get(name)) is not None:
+                mapping.genomes[known] = own_ranks[genome]
+                mapping.groups[history.span(known)] = partition.groups[partition.span(genome)]
+    _map_to_successors(history, new, mapping)
+    return mapping
 
 
 def label_text(label: int) -> str:
     return f"OG{label:07}"
 
 
-class _Claims(NamedTuple):
-    """For each label and group that share a gene in any state, its best state for them."""
+class _Candidates(NamedTuple):
+    """For each label and new group that share a gene in any state, their best such state."""
 
     labels: np.ndarray
     groups: np.ndarray
-    kinds: np.ndarray
+    priorities: np.ndarray
     scores: np.ndarray  # the genes in both, times their share of those in either
     ages: np.ndarray  # the state's number, or -1 if it is the last and the group is unchanged
     is_exact: np.ndarray  # in some state, the label had this group's genes and no others
 
 
-def _halves(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return pairs >> 32, pairs & 0xFFFFFFFF
-
-
-def _pairs_of(genes: np.ndarray, labels: np.ndarray, heirs: Heirs) -> np.ndarray:
+def _pairs_of(genes: np.ndarray, labels: np.ndarray, mapping: GeneMapping) -> np.ndarray:
     """Each gene's label and new group as one number, which is negative if it lacks either."""
-    return pack(labels, heirs.groups[genes])
+    return pack(labels, mapping.groups[genes])
 
 
-def _last(memory: Memory, settings: str | None = None) -> int | None:
-    numbers = (at for at, state in enumerate(memory.states) if settings in (None, state.settings))
-    return max(numbers, key=lambda at: memory.states[at].visited, default=None)
+def _last_state(history: History, settings: str | None = None) -> int | None:
+    numbers = (at for at, state in enumerate(history.states) if settings in (None, state.settings))
+    return max(numbers, key=lambda at: history.states[at].visited, default=None)
 
 
-def _present(state: State, heirs: Heirs) -> set[int]:
-    return set(heirs.genomes[state.genomes].tolist()) - {NONE}
+def _present_genomes(state: State, mapping: GeneMapping) -> set[int]:
+    return set(mapping.genomes[state.genomes].tolist()) - {NONE}
 
 
-class _Replay:
-    """The weight of the genes that each of some pairs shares, through the states of one setting."""
+class _SharedGenes:
+    """Steps through the states of one setting, with the weight of genes that each pair shares."""
 
-    def __init__(self, memory: Memory, heirs: Heirs, pairs: np.ndarray, genes: np.ndarray) -> None:
-        """`genes` are all that any of the pairs has."""
-        self._heirs, self._pairs, self._genes = heirs, pairs, genes
-        self._starts = np.searchsorted(genes, memory.starts)
-        self._genomes = np.repeat(np.arange(len(memory.genomes)), np.diff(self._starts))
-        self._weights = np.where(heirs.genomes == NONE, HEIR_WEIGHT, OWN_WEIGHT)[self._genomes]
-        self._held = np.zeros(len(genes), np.int32)
-        self._is_in = np.zeros(len(memory.genomes), bool)
+    def __init__(
+        self, history: History, mapping: GeneMapping, pairs: np.ndarray, genes: np.ndarray
+    ) -> None:
+        """`pairs` are packed labels and groups, and `genes` are all that are in any of them."""
+        self._mapping, self._pairs, self._genes = mapping, pairs, genes
+        self._starts = np.searchsorted(genes, history.starts)
+        self._genomes = np.repeat(np.arange(len(history.genomes)), np.diff(self._starts))
+        is_gone = mapping.genomes[self._genomes] == NONE
+        self._weights = np.where(is_gone, SUCCESSOR_WEIGHT, SAME_GENE_WEIGHT)
+        self._pair_of_gene = np.zeros(len(genes), np.int32)
+        self._is_in = np.zeros(len(history.genomes), bool)
         self.shared = np.zeros(len(pairs))
 
     def _count(self, rows: np.ndarray, sign: int) -> None:
-        np.add.at(self.shared, self._held[rows], float(sign) * self._weights[rows])
+        np.add.at(self.shared, self._pair_of_gene[rows], float(sign) * self._weights[rows])
 
     def enter(self, state: State) -> None:
         was_in, self._is_in = self._is_in, np.zeros_like(self._is_in)
         self._is_in[state.genomes] = True
         rows = np.searchsorted(self._genes, state.genes) % len(self._genes)
         is_ours = self._genes[rows] == state.genes
-        rows, pairs = rows[is_ours], _pairs_of(state.genes, state.labels, self._heirs)[is_ours]
+        rows, pairs = rows[is_ours], _pairs_of(state.genes, state.labels, self._mapping)[is_ours]
         staying = rows[was_in[self._genomes[rows]]]
         self._count(ragged_indices(self._starts, np.flatnonzero(was_in & ~self._is_in)), -1)
         self._count(staying, -1)
-        self._held[rows] = np.searchsorted(self._pairs, pairs)
+        self._pair_of_gene[rows] = np.searchsorted(self._pairs, pairs)
         self._count(staying, 1)
         self._count(ragged_indices(self._starts, np.flatnonzero(self._is_in & ~was_in)), 1)
 
 
-def _weigh(memory: Memory, heirs: Heirs, pairs: np.ndarray, settings: str) -> _Claims:
+def _score_candidates(
+    history: History, mapping: GeneMapping, pairs: np.ndarray, settings: str
+) -> _Candidates:
     """A label and a group are compared on the genomes that were there then and are here now.
 
-    Only in the last state is one shared gene a claim. In older ones, most must be shared.
+    In the last state one shared gene is a match. In older ones, most genes must be shared.
     """
-    labels, groups = _halves(pairs)
+    labels, groups = unpack(pairs)
     by_label, by_group = (np.unique(ends, return_inverse=True)[1] for ends in (labels, groups))
-    genes = np.flatnonzero(np.isin(heirs.groups, groups))
-    is_own = heirs.genomes[np.searchsorted(memory.starts, genes, "right") - 1] != NONE
-    own = np.bincount(heirs.groups[genes[is_own]], minlength=groups.max() + 1)[groups]
-    last, last_alike = _last(memory), _last(memory, settings)
-    stayed = set() if last_alike is None else _present(memory.states[last_alike], heirs)
+    genes = np.flatnonzero(np.isin(mapping.groups, groups))
+    is_own = mapping.genomes[np.searchsorted(history.starts, genes, "right") - 1] != NONE
+    own = np.bincount(mapping.groups[genes[is_own]], minlength=groups.max() + 1)[groups]
+    last, last_with_settings = _last_state(history), _last_state(history, settings)
+    stayed: set[int] = set()
+    if last_with_settings is not None:
+        stayed = _present_genomes(history.states[last_with_settings], mapping)
 
-    kinds, ages = np.full((2, len(pairs)), _NO_CLAIM)
+    priorities, ages = np.full((2, len(pairs)), _NO_MATCH)
     scores, is_exact = np.zeros(len(pairs)), np.zeros(len(pairs), bool)
-    for each in dict.fromkeys(state.settings for state in memory.states):
-        replay = _Replay(memory, heirs, pairs, genes)
-        for number, state in enumerate(memory.states):
+    for each in dict.fromkeys(state.settings for state in history.states):
+        overlaps = _SharedGenes(history, mapping, pairs, genes)
+        for number, state in enumerate(history.states):
             if state.settings != each:
                 continue
-            replay.enter(state)
-            rows = np.flatnonzero(replay.shared)
-            shared = replay.shared[rows]
+            overlaps.enter(state)
+            rows = np.flatnonzero(overlaps.shared)
+            shared = overlaps.shared[rows]
             either = sum(np.bincount(by[rows], shared)[by[rows]] for by in (by_label, by_group))
-            share, kind = shared / (either - shared), _OTHER_SETTINGS
+            share, priority = shared / (either - shared), _OTHER_SETTINGS
             if each == settings:
-                kind = _SAME_SETTINGS if _present(state, heirs) <= stayed else _BEFORE_DETOUR
-            is_claim = (share > 0.5) | (number in (last, last_alike))
-            is_unchanged = (number == last) & (share == 1) & (shared >= OWN_WEIGHT * own[rows])
+                returned = _present_genomes(state, mapping) - stayed
+                priority = _GENOME_RETURNED if returned else _SAME_SETTINGS
+            is_match = (share > 0.5) | (number in (last, last_with_settings))
+            has_every_gene = shared >= SAME_GENE_WEIGHT * own[rows]
+            is_unchanged = (number == last) & (share == 1) & has_every_gene
             score = shared * share
-            is_better = (score > scores[rows]) | ((score == scores[rows]) & is_unchanged)
-            is_better = is_claim & ((kind < kinds[rows]) | ((kind == kinds[rows]) & is_better))
+            outscores = (score > scores[rows]) | ((score == scores[rows]) & is_unchanged)
+            outranks = (priority < priorities[rows]) | ((priority == priorities[rows]) & outscores)
+            is_better = is_match & outranks
             best = rows[is_better]
-            kinds[best], scores[best] = kind, score[is_better]
+            priorities[best], scores[best] = priority, score[is_better]
             ages[best] = np.where(is_unchanged, -1, number)[is_better]
             is_exact[rows[share == 1]] = True
-    return _Claims(labels, groups, kinds, scores, ages, is_exact)
+    return _Candidates(labels, groups, priorities, scores, ages, is_exact)
 
 
-def _settle(claims: _Claims, labels: np.ndarray) -> None:
-    """The best claims first. Fills in `labels`, by group."""
-    order = np.lexsort((claims.ages, -claims.scores, claims.kinds))
-    order = order[claims.kinds[order] != _NO_CLAIM]
-    columns = claims.labels, claims.groups, claims.is_exact
+def _assign_best_first(candidates: _Candidates, labels: np.ndarray) -> None:
+    """Fills in `labels`, by group, so that no label is used twice."""
+    order = np.lexsort((candidates.ages, -candidates.scores, candidates.priorities))
+    order = order[candidates.priorities[order] != _NO_MATCH]
+    columns = candidates.labels, candidates.groups, candidates.is_exact
     holders: dict[int, int] = {}
     exact: dict[int, list[int]] = {}
     for label, group, is_exact in zip(*(column[order].tolist() for column in columns), strict=True):
@@ -137,7 +265,8 @@ def _settle(claims: _Claims, labels: np.ndarray) -> None:
             labels[group], holders[label] = label, group
         if is_exact:
             exact.setdefault(group, []).append(label)
-    # A part that has outgrown the other holds the label of both, though it has one of its own.
+    # When a merged group splits again, the part that has grown more may have taken the other
+    # part's old label. If its own old label is free, each gets its own back.
     for group, wanted in exact.items():
         for label in wanted:
             holder = holders.get(label, group)
@@ -147,41 +276,43 @@ def _settle(claims: _Claims, labels: np.ndarray) -> None:
                 labels[holder], holders[free[0]] = free[0], holder
 
 
-def _by_claims(memory: Memory, heirs: Heirs, settings: str, count: int) -> np.ndarray:
-    """For each group a label that it has a claim to, or NONE."""
-    found = [distinct(_pairs_of(state.genes, state.labels, heirs)) for state in memory.states]
+def _inherited_labels(
+    history: History, mapping: GeneMapping, settings: str, count: int
+) -> np.ndarray:
+    """For each new group, the earlier label that it inherits, or NONE."""
+    found = [distinct(_pairs_of(state.genes, state.labels, mapping)) for state in history.states]
     pairs = distinct(np.concatenate([np.empty(0, np.int64), *found]))
     pairs = pairs[pairs >= 0]
-    old, groups = _halves(pairs)
+    old, groups = unpack(pairs)
     is_alone = (np.bincount(old)[old] == 1) & (np.bincount(groups)[groups] == 1)
     labels = np.full(count, NONE, np.int32)
     labels[groups[is_alone]] = old[is_alone]
     if not is_alone.all():
-        _settle(_weigh(memory, heirs, pairs[~is_alone], settings), labels)
+        _assign_best_first(_score_candidates(history, mapping, pairs[~is_alone], settings), labels)
     return labels
 
 
 def _same_state(
-    memory: Memory, heirs: Heirs, new: Partition, settings: str
+    history: History, mapping: GeneMapping, new: Partition, settings: str
 ) -> tuple[int, np.ndarray] | None:
     """The state with these very genomes, settings and groups, and each group's label in it."""
-    for number, state in reversed(list(enumerate(memory.states))):
+    for number, state in reversed(list(enumerate(history.states))):
         if state.settings == settings and len(state.genomes) == len(new.contents):
-            if len(_present(state, heirs)) < len(new.contents):
+            if len(_present_genomes(state, mapping)) < len(new.contents):
                 continue
-            pairs = distinct(pack(heirs.groups, memory.labels_in(number)))
-            groups, labels = _halves(pairs[pairs >= 0])
+            pairs = distinct(pack(mapping.groups, history.labels_in(number)))
+            groups, labels = unpack(pairs[pairs >= 0])
             if len(groups) == new.groups.max() + 1 == len(distinct(labels)):
                 return number, labels.astype(np.int32)
     return None
 
 
-def _changes(
-    before: np.ndarray, heirs: Heirs, labels: np.ndarray, sizes: np.ndarray, next_label: int
+def _list_changes(
+    before: np.ndarray, mapping: GeneMapping, labels: np.ndarray, sizes: np.ndarray, next_label: int
 ) -> pa.Table:
-    """`before` has each remembered gene's label in the last update."""
-    pairs, genes = np.unique(pack(before, heirs.groups), return_counts=True)
-    sources, groups = _halves(pairs[pairs >= 0])
+    """`before` has the label of each of the history's genes in the last update."""
+    pairs, genes = np.unique(pack(before, mapping.groups), return_counts=True)
+    sources, groups = unpack(pairs[pairs >= 0])
     old_sizes = np.bincount(before + 1)[1:]
     old, kept = set(np.flatnonzero(old_sizes).tolist()), set(labels.tolist())
     flows = sorted(
@@ -203,18 +334,23 @@ def _changes(
     return pa.Table.from_pylist(rows, CHANGES)
 
 
-def carry_labels(
-    memory: Memory, heirs: Heirs, new: Partition, settings: str, update: int, next_label: int
-) -> tuple[np.ndarray, pa.Table, Memory]:
-    """A label for each new group, the changes since the last update, and the memory with them."""
-    sizes, last = np.bincount(new.groups), _last(memory)
-    same = _same_state(memory, heirs, new, settings)
-    labels = same[1] if same else _by_claims(memory, heirs, settings, len(sizes))
+def assign_labels(
+    history: History,
+    mapping: GeneMapping,
+    new: Partition,
+    settings: str,
+    update: int,
+    next_label: int,
+) -> tuple[np.ndarray, pa.Table, History]:
+    """A label for each new group, the changes since the last update, and the new history."""
+    sizes, last = np.bincount(new.groups), _last_state(history)
+    same = _same_state(history, mapping, new, settings)
+    labels = same[1] if same else _inherited_labels(history, mapping, settings, len(sizes))
     fresh = np.flatnonzero(labels == NONE)
     labels[fresh] = next_label + np.arange(len(fresh))
-    if same and memory.knows(new):
-        after = memory.revisited(same[0], update)
+    if same and history.has_genomes_of(new):
+        after = history.revisited(same[0], update)
     else:
-        after = memory.with_state(replace(new, groups=labels[new.groups]), settings, update)
-    before = np.empty(0, np.int32) if last is None else memory.labels_in(last)
-    return labels, _changes(before, heirs, labels, sizes, next_label), after
+        after = history.with_state(replace(new, groups=labels[new.groups]), settings, update)
+    before = np.empty(0, np.int32) if last is None else history.labels_in(last)
+    return labels, _list_changes(before, mapping, labels, sizes, next_label), after

@@ -1,4 +1,4 @@
-"""Bringing a subset's stored groups up to date."""
+"""Brings a subset's stored groups up to date: reads, clusters, labels and saves."""
 
 import logging
 from collections.abc import Callable, Collection
@@ -8,27 +8,23 @@ import numpy as np
 import pyarrow as pa
 
 from kinloom.kernels.radix import offsets_of
-from kinloom.orthology.arrangement import Arrangement
-from kinloom.orthology.heirs import find_heirs
-from kinloom.orthology.labels import carry_labels
-from kinloom.orthology.links import read_links
-from kinloom.orthology.members import Members
-from kinloom.orthology.methods import cluster
-from kinloom.orthology.subject import SubsetInputs
+from kinloom.orthology.inputs import SubsetInputs
+from kinloom.orthology.labels import assign_labels, map_genes
+from kinloom.orthology.methods.cluster import cluster
 from kinloom.store.backups import label_versions
 from kinloom.store.labels import (
-    Memory,
+    History,
     Partition,
     Update,
     newest_key,
-    newest_with_memory,
+    newest_with_history,
     save_update,
 )
 
 log = logging.getLogger(__name__)
 
 
-def _follows(update: Update, earlier: Update) -> bool:
+def _continues(update: Update, earlier: Update) -> bool:
     return (
         update.first_name == earlier.first_name
         and update.number > earlier.number
@@ -37,82 +33,88 @@ def _follows(update: Update, earlier: Update) -> bool:
 
 
 def _under_old_name(
-    subject: SubsetInputs, subsets: Collection[str], earlier: Update | None
-) -> tuple[Update, Memory] | None:
-    """A subset that has left the config, with the same genomes and settings, was renamed.
+    inputs: SubsetInputs, subsets: Collection[str], earlier: Update | None
+) -> tuple[Update, History] | None:
+    """The stored update of a renamed subset, if there is one.
 
-    A name with a history of its own takes over only one that went on from it.
+    That is one with the same genomes and settings whose name has left the config. If the new name
+    has a history too, the other must be a continuation of it.
     """
     candidates = (
-        newest_with_memory(history, subject.settings)
-        for history in subject.store.label_histories()
-        if history.name not in subsets and newest_key(history) == subject.key
+        newest_with_history(folder, inputs.settings_key)
+        for folder in inputs.store.label_histories()
+        if folder.name not in subsets and newest_key(folder) == inputs.key
     )
     found = [
-        (update, memory)
-        for update, memory in candidates
-        if update and (not earlier or _follows(update, earlier))
+        (update, history)
+        for update, history in candidates
+        if update and (not earlier or _continues(update, earlier))
     ]
     return max(found, key=lambda each: each[0].number, default=None)
 
 
-def _cluster(subject: SubsetInputs, threads: int) -> tuple[Partition, Arrangement, np.ndarray]:
-    """The groups, their arrangement, and the genomes' identities in it."""
-    request = subject.request
-    members = Members(subject.store, subject.manifest, subject.keys)
-    links = read_links(members, request.search.evalue, threads)
-    counts = members.genome_count, len(members.lengths), len(links.low), request.settings.method
+def _cluster(
+    inputs: SubsetInputs, threads: int
+) -> tuple[Partition, Partition, np.ndarray, np.ndarray]:
+    """The groups in canonical order and in input order, and the genomes' ranks and identities.
+
+    The last two are in input order; a rank is a genome's place in the canonical one.
+    """
+    settings = inputs.request.settings
+    proteomes, links = inputs.read_for_clustering(threads)
+    counts = len(inputs.keys), len(proteomes.lengths), len(links.low), settings.method
     log.info("%d genomes hold %d distinct proteins with %d links; the method is %s", *counts)
-    found = cluster(members, links, request.settings, threads)
-    arrangement, digests = members.arrangement, members.digests[members.protein_of_gene]
-    new = Partition(arrangement.digests, members.starts, digests, found.groups)
-    return new, arrangement, found.identity
+    found = cluster(proteomes, links, settings, threads)
+    del links
+    digests = proteomes.digests[proteomes.protein_of_gene]
+    new = Partition(proteomes.genome_digests, proteomes.starts, digests, found.groups)
+
+    ranks, genes = np.argsort(proteomes.input_genomes), np.empty_like(proteomes.input_genes)
+    genes[proteomes.input_genes] = np.arange(len(genes))
+    starts = offsets_of(np.diff(new.starts)[ranks])
+    in_input_order = Partition(inputs.contents, starts, new.proteins[genes], new.groups[genes])
+    return new, in_input_order, ranks, found.identity[np.ix_(ranks, ranks)]
 
 
-def _work_out(
-    subject: SubsetInputs, earlier: Update | None, memory: Memory, threads: int
-) -> tuple[Update, Memory]:
-    new, arrangement, identity = _cluster(subject, threads)
-    settings, places = subject.settings, np.argsort(arrangement.genomes)
-    genes = np.empty_like(arrangement.rows)
-    genes[arrangement.rows] = np.arange(len(genes))
-    del arrangement
-    starts = offsets_of(np.diff(new.starts)[places])
-    as_filed = Partition(subject.contents, starts, new.proteins[genes], new.groups[genes])
-
+def _next_update(
+    inputs: SubsetInputs, earlier: Update | None, history: History, threads: int
+) -> tuple[Update, History]:
+    new, in_input_order, ranks, identity = _cluster(inputs, threads)
     number, next_label = (earlier.number + 1, earlier.next_label) if earlier else (1, 0)
-    heirs = find_heirs(memory, new, as_filed, places)
-    labels, changes, memory = carry_labels(memory, heirs, new, settings, number, next_label)
+    mapping = map_genes(history, new, in_input_order, ranks)
+    labels, changes, history = assign_labels(
+        history, mapping, new, inputs.settings_key, number, next_label
+    )
     changes = changes.add_column(0, "update", pa.array(np.full(len(changes), number, np.int32)))
     update = Update(
         number,
-        earlier.first_name if earlier else subject.request.subset,
-        subject.key,
+        earlier.first_name if earlier else inputs.request.subset,
+        inputs.key,
         max(next_label, int(labels.max()) + 1),
-        replace(as_filed, groups=labels[as_filed.groups]),
+        replace(in_input_order, groups=labels[in_input_order.groups]),
         pa.concat_tables([earlier.changes, changes]) if earlier else changes,
-        identity[np.ix_(places, places)],
-        places.tolist(),
+        identity,
+        ranks.tolist(),
     )
-    return update, memory
+    return update, history
 
 
 def update_groups(
-    subject: SubsetInputs,
+    inputs: SubsetInputs,
     subsets: Collection[str],
     threads: int,
     before_saving: Callable[[], None] = lambda: None,
 ) -> Update:
-    """`subsets` names all that are in the config."""
-    label_versions(subject.history).repair()
-    earlier, memory = newest_with_memory(subject.history, subject.settings)
-    if renamed := _under_old_name(subject, subsets, earlier):
-        update, memory = renamed
-    elif earlier and earlier.key == subject.key:
+    """`subsets` names all that are in the config. `before_saving` may raise to stop the job."""
+    label_versions(inputs.label_folder).repair()
+    earlier, history = newest_with_history(inputs.label_folder, inputs.settings_key)
+    if renamed := _under_old_name(inputs, subsets, earlier):
+        update, history = renamed
+    elif earlier and earlier.key == inputs.key:
         log.info("The groups of these genomes and settings are stored already")
         return earlier
     else:
-        update, memory = _work_out(subject, earlier, memory, threads)
+        update, history = _next_update(inputs, earlier, history, threads)
     before_saving()
-    save_update(subject.history, update, memory)
+    save_update(inputs.label_folder, update, history)
     return update

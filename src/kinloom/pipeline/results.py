@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from kinloom.assembly import ASSEMBLY_FILES
 from kinloom.errors import UsageError
-from kinloom.orthology.request import Request
+from kinloom.orthology.settings import Request
 from kinloom.pipeline.work import ASSEMBLY_WORK
 from kinloom.store.backups import labels_digest
 from kinloom.store.layout import Store, content_key

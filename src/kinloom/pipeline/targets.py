@@ -12,7 +12,7 @@ from kinloom import __version__
 from kinloom.assembly import STAGES
 from kinloom.errors import UsageError
 from kinloom.files import sha256_of
-from kinloom.orthology.request import Request
+from kinloom.orthology.settings import Request
 from kinloom.parallel.cores import usable_cores
 from kinloom.pipeline.results import (
     ORTHOLOGY_RESULTS,

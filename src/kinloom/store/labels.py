@@ -1,9 +1,10 @@
 """A subset's labelled groups and their history: `store/orthology/SUBSET/UPDATE/`.
 
-Only the newest update is kept. It is the cached result, and holds the memory of every label that
-each gene has had, so that a group that comes back can get its label back.
+Only the newest update is kept. It is the cached result, and holds the history of every label that
+each gene has had, so that a group that comes back can get its label back. In the stored files, that
+history is called `memory`.
 
-The memory is a list of states. A state is a set of genomes, with the labels that their genes had
+The history is a list of states. A state is a set of genomes, with the labels that their genes had
 under some settings. It holds only the labels that differ from those of the earlier states with the
 same settings. So it grows by the genes that are new or relabelled, and a return adds nothing.
 """
@@ -53,13 +54,13 @@ def digest_of(hashes: np.ndarray) -> str:
     return hashlib.sha256(hashes.astype("<u8").tobytes()).hexdigest()[:24]
 
 
-def digests_as_filed(partition: Partition) -> list[str]:
-    """What stands for each genome in a history that kept only the proteins of its file."""
+def input_order_digests(partition: Partition) -> list[str]:
+    """A digest of each genome's proteins in file order, by which older histories know it."""
     return list(map(digest_of, np.split(partition.proteins, partition.starts[1:-1])))
 
 
-def told_apart(digests: Iterable[str]) -> list[str]:
-    """A subset may have the same genome twice."""
+def genome_ids(digests: Iterable[str]) -> list[str]:
+    """The digests, each with a running number, as a subset may have the same genome twice."""
     seen, names = Counter[str](), []
     for digest in digests:
         names.append(f"{digest}-{seen[digest]}")
@@ -69,18 +70,18 @@ def told_apart(digests: Iterable[str]) -> list[str]:
 
 @dataclass(frozen=True)
 class State:
-    settings: str
+    settings: str  # their key
     visited: int  # the last update that was in this state
-    genomes: np.ndarray  # as the memory numbers them, ascending
+    genomes: np.ndarray  # as the history numbers them, ascending
     genes: np.ndarray  # likewise, and only those whose label is new
     labels: np.ndarray
 
 
 @dataclass(frozen=True)
-class Memory:
+class History:
     """Genomes and their genes are numbered in the order in which they were first seen."""
 
-    genomes: list[str] = field(default_factory=list)  # digests, told apart
+    genomes: list[str] = field(default_factory=list)  # as `genome_ids` gives them
     starts: np.ndarray = field(default_factory=lambda: np.zeros(1, np.int64))
     proteins: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))
     states: list[State] = field(default_factory=list)
@@ -106,18 +107,18 @@ class Memory:
         labels[~self.genes_in(state)] = NONE
         return labels
 
-    def knows(self, partition: Partition) -> bool:
-        return set(told_apart(partition.contents)) <= set(self.genomes)
+    def has_genomes_of(self, partition: Partition) -> bool:
+        return set(genome_ids(partition.contents)) <= set(self.genomes)
 
-    def revisited(self, number: int, update: int) -> "Memory":
+    def revisited(self, number: int, update: int) -> "History":
         states = list(self.states)
         states[number] = replace(states[number], visited=update)
         return replace(self, states=states)
 
-    def with_state(self, labelled: Partition, settings: str, update: int) -> "Memory":
-        names, known = told_apart(labelled.contents), set(self.genomes)
+    def with_state(self, labelled: Partition, settings: str, update: int) -> "History":
+        names, known = genome_ids(labelled.contents), set(self.genomes)
         new = [genome for genome, name in enumerate(names) if name not in known]
-        grown = Memory(
+        grown = History(
             self.genomes + [names[genome] for genome in new],
             offsets_of(np.concatenate([np.diff(self.starts), np.diff(labelled.starts)[new]])),
             np.concatenate([self.proteins, *(labelled.proteins[labelled.span(at)] for at in new)]),
@@ -137,12 +138,12 @@ class Memory:
 class Update:
     number: int
     first_name: str  # the subset's, at its first update
-    key: str  # of all that decides the groups
+    key: str  # a hash of everything that determines the groups
     next_label: int
     partition: Partition  # whose groups are labels
     changes: pa.Table  # of every update so far
     identity: np.ndarray
-    places: list[int]  # of the genomes, in an order that their names and IDs have no part in
+    ranks: list[int]  # of each genome in the canonical order, which ignores names and gene IDs
 
 
 def _read(folder: Path, name: str) -> pa.Table:
@@ -159,15 +160,15 @@ def _load_update(folder: Path, state: dict[str, Any]) -> Update:
     )
     identity = pairs["identity"].to_numpy().reshape(size, size)
     head = int(folder.name), state["first_name"], state["key"], state["next_label"]
-    places = state.get("places", list(range(size)))
-    return Update(*head, partition, _read(folder, "changes"), identity, places)
+    ranks = state.get("places", list(range(size)))
+    return Update(*head, partition, _read(folder, "changes"), identity, ranks)
 
 
-def _load_memory(folder: Path, index: dict[str, Any]) -> Memory:
+def _load_history(folder: Path, index: dict[str, Any]) -> History:
     rows = _read(folder, "memory_labels")
     ends = offsets_of(np.array([each["rows"] for each in index["states"]]))[1:-1]
     genes, labels = (np.split(rows[column].to_numpy(), ends) for column in ("gene", "label"))
-    return Memory(
+    return History(
         index["genomes"],
         offsets_of(np.array(index["genes"])),
         _read(folder, "memory_genes")["protein"].to_numpy(),
@@ -178,13 +179,13 @@ def _load_memory(folder: Path, index: dict[str, Any]) -> Memory:
     )
 
 
-def _save_memory(folder: Path, memory: Memory) -> dict[str, Any]:
-    """Returns what goes into the state."""
-    proteins = pa.table({"protein": memory.proteins})
+def _save_history(folder: Path, history: History) -> dict[str, Any]:
+    """Writes its tables, and returns its entry for state.json."""
+    proteins = pa.table({"protein": history.proteins})
     pq.write_table(proteins, folder / "memory_genes.parquet", compression="zstd")
     rows = {
-        "gene": pa.chunked_array([state.genes for state in memory.states]),
-        "label": pa.chunked_array([state.labels for state in memory.states]),
+        "gene": pa.chunked_array([state.genes for state in history.states]),
+        "label": pa.chunked_array([state.labels for state in history.states]),
     }
     pq.write_table(
         pa.table(rows),
@@ -200,52 +201,51 @@ def _save_memory(folder: Path, memory: Memory) -> dict[str, Any]:
             "genomes": f"{as_bits(state.genomes):x}",
             "rows": len(state.genes),
         }
-        for state in memory.states
+        for state in history.states
     ]
-    return {"genomes": memory.genomes, "genes": np.diff(memory.starts).tolist(), "states": states}
+    return {"genomes": history.genomes, "genes": np.diff(history.starts).tolist(), "states": states}
 
 
-def _read_newest(history: Path, load: Callable[[Path, dict[str, Any]], Part]) -> Part | None:
-    """From whichever copy is sound. None if the subset has no history."""
+def _read_newest(subset_folder: Path, load: Callable[[Path, dict[str, Any]], Part]) -> Part | None:
+    """From the update or its backup, whichever is intact. None if the subset has no update."""
 
     def checked(folder: Path) -> Part:
         if fault := fault_of(folder):
             raise ValueError(fault)
         return load(folder, read_checked_json(folder / "state.json"))
 
-    return label_versions(history).read(checked)[1]
+    return label_versions(subset_folder).read(checked)[1]
 
 
-def newest_key(history: Path) -> str | None:
-    """None also if the history is damaged, as it may be that of a subset that has gone."""
+def newest_key(subset_folder: Path) -> str | None:
+    """None also if the update is damaged, as it may be that of a subset that has been removed."""
     with suppress(StoreError):
-        return label_versions(history).read(lambda at: read_checked_json(at / "state.json")["key"])[
-            1
-        ]
+        versions = label_versions(subset_folder)
+        return versions.read(lambda folder: read_checked_json(folder / "state.json")["key"])[1]
     return None
 
 
-def newest_update(history: Path) -> Update | None:
-    return _read_newest(history, _load_update)
+def newest_update(subset_folder: Path) -> Update | None:
+    return _read_newest(subset_folder, _load_update)
 
 
-def newest_with_memory(history: Path, settings: str) -> tuple[Update | None, Memory]:
-    """From one folder, as another job may be writing the next.
+def newest_with_history(subset_folder: Path, settings: str) -> tuple[Update | None, History]:
+    """Both come from one folder, as another job may be writing the next.
 
-    An update that was stored without a memory is its only state, and is taken to have `settings`.
+    An update that was stored without a history is its only state, and is taken to have `settings`.
     """
 
-    def load(folder: Path, state: dict[str, Any]) -> tuple[Update | None, Memory]:
+    def load(folder: Path, state: dict[str, Any]) -> tuple[Update | None, History]:
         update = _load_update(folder, state)
         if "memory" in state:
-            return update, _load_memory(folder, state["memory"])
-        only = replace(update.partition, contents=digests_as_filed(update.partition))
-        return update, Memory().with_state(only, settings, update.number)
+            return update, _load_history(folder, state["memory"])
+        only = replace(update.partition, contents=input_order_digests(update.partition))
+        return update, History().with_state(only, settings, update.number)
 
-    return _read_newest(history, load) or (None, Memory())
+    return _read_newest(subset_folder, load) or (None, History())
 
 
-def save_update(history: Path, update: Update, memory: Memory) -> None:
+def save_update(subset_folder: Path, update: Update, history: History) -> None:
     partition = update.partition
     tables = {
         "genes": pa.table({"protein": partition.proteins, "label": partition.groups}),
@@ -264,14 +264,14 @@ def save_update(history: Path, update: Update, memory: Memory) -> None:
             "next_label": update.next_label,
             "contents": partition.contents,
             "genes": np.diff(partition.starts).tolist(),
-            "places": update.places,
-            "memory": _save_memory(folder, memory),
+            "places": update.ranks,
+            "memory": _save_history(folder, history),
         }
         (folder / "state.json").write_bytes(checked_json(state))
         write_folder_checksums(folder)
 
     try:
-        label_versions(history).publish(update.number, write)
+        label_versions(subset_folder).publish(update.number, write)
     except OvertakenError:
-        if newest_key(history) != update.key:  # otherwise the other job has saved the same
+        if newest_key(subset_folder) != update.key:  # otherwise the other job has saved the same
             raise

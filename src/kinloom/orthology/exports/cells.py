@@ -1,4 +1,4 @@
-"""Tables with a row for each group and a column for each genome."""
+"""The cells of tables that have a row for each group and a column for each genome."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -31,7 +31,7 @@ class Cells:
         return joined.to_numpy(zero_copy_only=False)
 
     def ids_by_genome(self, separator: str) -> np.ndarray:
-        """For each entry of the groups' carriers, its gene IDs in sorted order."""
+        """For each entry of the groups' presence matrix, its gene IDs in sorted order."""
         return self._joined(self._groups.copies, separator)
 
     def ids_by_group(self, separator: str) -> np.ndarray:
@@ -40,10 +40,10 @@ class Cells:
     def rows(
         self, groups: np.ndarray, values: np.ndarray, absent: object
     ) -> Iterator[tuple[int, list[object]]]:
-        """Each of these groups with its cells, from a value for each entry of the carriers."""
-        carriers = self._groups.carriers
-        blank = np.full(carriers.genome_count, absent, values.dtype)
+        """These groups with their cells, from a value for each entry of the presence matrix."""
+        presence = self._groups.presence
+        blank = np.full(presence.genome_count, absent, values.dtype)
         for group in groups.tolist():
-            entries, row = slice(*carriers.offsets[group : group + 2]), blank.copy()
-            row[carriers.genomes[entries]] = values[entries]
+            entries, row = slice(*presence.offsets[group : group + 2]), blank.copy()
+            row[presence.genomes[entries]] = values[entries]
             yield group, row.tolist()

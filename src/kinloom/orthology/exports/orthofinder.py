@@ -18,7 +18,7 @@ def _percent(part: int, whole: int) -> str:
     return f"{100 * part / max(whole, 1):.1f}"
 
 
-def _half_way(sizes: np.ndarray) -> tuple[int, int]:
+def _g50_and_o50(sizes: np.ndarray) -> tuple[int, int]:
     """The size and the rank of the group at which the largest ones hold half of the genes."""
     descending = np.sort(sizes)[::-1]
     rank = int(np.searchsorted(np.cumsum(descending), sizes.sum() / 2))
@@ -44,11 +44,11 @@ def _specific_counts(genes: int, specific_groups: int, specific_genes: int) -> d
 
 
 def _write_statistics(groups: Orthogroups, folder: Path) -> None:
-    carriers, is_group = groups.carriers, groups.sizes > 1
-    is_specific = is_group & (carriers.counts == 1)
+    presence, is_group = groups.presence, groups.sizes > 1
+    is_specific = is_group & (presence.counts == 1)
     sizes, genes = groups.sizes[is_group], len(groups.group_of_gene)
-    (g50, o50), (g50_of_all, o50_of_all) = _half_way(sizes), _half_way(groups.sizes)
-    is_everywhere = is_group & (carriers.counts == len(groups.names))
+    (g50, o50), (g50_of_all, o50_of_all) = _g50_and_o50(sizes), _g50_and_o50(groups.sizes)
+    is_everywhere = is_group & (presence.counts == len(groups.names))
     overall = {
         **_gene_counts(genes, sizes.sum()),
         "Number of orthogroups": len(sizes),
@@ -74,19 +74,21 @@ def _write_statistics(groups: Orthogroups, folder: Path) -> None:
         }
         for own_genes, assigned, containing, specific, specific_genes in zip(
             np.diff(groups.starts),
-            carriers.per_genome(is_group, groups.copies),
-            carriers.per_genome(is_group),
-            carriers.per_genome(is_specific),
-            carriers.per_genome(is_specific, groups.copies),
+            presence.per_genome(is_group, groups.copies),
+            presence.per_genome(is_group),
+            presence.per_genome(is_specific),
+            presence.per_genome(is_specific, groups.copies),
             strict=True,
         )
     ]
     rows = ([key, *(column[key] for column in columns)] for key in columns[0])
     _save(folder / "Statistics_PerSpecies.tsv", ["", *groups.names], rows)
 
-    shared, real = np.zeros((len(groups.names),) * 2, np.int64), np.flatnonzero(is_group)
-    for start in range(0, len(real), GROUPS_PER_BLOCK):
-        present = carriers.table(real[start : start + GROUPS_PER_BLOCK]).astype(np.float32)
+    shared, assigned_groups = np.zeros((len(groups.names),) * 2, np.int64), np.flatnonzero(is_group)
+    for start in range(0, len(assigned_groups), GROUPS_PER_BLOCK):
+        present = presence.matrix(assigned_groups[start : start + GROUPS_PER_BLOCK]).astype(
+            np.float32
+        )
         shared += (present.T @ present).astype(np.int64)
     rows = ([name, *row] for name, row in zip(groups.names, shared.tolist(), strict=True))
     _save(folder / "Orthogroups_SpeciesOverlaps.tsv", ["", *groups.names], rows)
@@ -94,18 +96,24 @@ def _write_statistics(groups: Orthogroups, folder: Path) -> None:
 
 def write_orthofinder(groups: Orthogroups, cells: Cells, folder: Path) -> None:
     labels, header = groups.labels, ["Orthogroup", *groups.names]
-    real, alone = np.flatnonzero(groups.sizes > 1), np.flatnonzero(groups.sizes == 1)
+    assigned_groups, unassigned = (
+        np.flatnonzero(groups.sizes > 1),
+        np.flatnonzero(groups.sizes == 1),
+    )
     ids = cells.ids_by_genome(", ")
-    for file, chosen in (("Orthogroups.tsv", real), ("Orthogroups_UnassignedGenes.tsv", alone)):
+    for file, chosen in (
+        ("Orthogroups.tsv", assigned_groups),
+        ("Orthogroups_UnassignedGenes.tsv", unassigned),
+    ):
         _save(
             folder / file, header, ([labels[at], *row] for at, row in cells.rows(chosen, ids, ""))
         )
-    counts = cells.rows(real, groups.copies, 0)
+    counts = cells.rows(assigned_groups, groups.copies, 0)
     rows = ([labels[at], *row, groups.sizes[at]] for at, row in counts)
     _save(folder / "Orthogroups.GeneCount.tsv", [*header, "Total"], rows)
     members = zip(labels, cells.ids_by_group(" "), strict=True)
     save_text(folder / "Orthogroups.txt", (f"{label}: {genes}" for label, genes in members))
-    single = (labels[at] for at in real[groups.is_single_copy[real]])
+    single = (labels[at] for at in assigned_groups[groups.is_single_copy[assigned_groups]])
     save_text(folder / "Orthogroups_SingleCopyOrthologues.txt", single)
     _write_statistics(groups, folder / "Comparative_Genomics_Statistics")
 

@@ -5,11 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from kinloom.orthology.arrays import factorize
 from kinloom.orthology.exports.cells import Cells, save_text
-from kinloom.orthology.genes import as_numbers
 from kinloom.orthology.groups import Orthogroups
 from kinloom.orthology.settings import CLASSES
-from kinloom.store.catalogue import Catalogue
 from kinloom.tables import save_table
 
 COLUMNS = (
@@ -30,7 +29,7 @@ COLUMNS = (
 )
 
 
-def _places(groups: Orthogroups, chosen: np.ndarray, order: np.ndarray) -> np.ndarray:
+def _fragment_orders(groups: Orthogroups, chosen: np.ndarray, order: np.ndarray) -> np.ndarray:
     """The contig that a group is first seen on, in that `order` of genes, and its rank there."""
     genes = order[chosen[groups.group_of_gene[order]]]
     genes = genes[np.sort(np.unique(groups.group_of_gene[genes], return_index=True)[1])]
@@ -43,23 +42,26 @@ def _places(groups: Orthogroups, chosen: np.ndarray, order: np.ndarray) -> np.nd
     return places
 
 
-def _nucleotides(groups: Orthogroups) -> np.ndarray:
-    """The least, greatest and mean length of each group's genes, with the stop codon."""
-    catalogue = Catalogue(groups.subject.manifest)
-    residues = np.concatenate([catalogue.genome(key)["length"].to_numpy() for key in groups.keys])
+def _gene_lengths(groups: Orthogroups) -> np.ndarray:
+    """The minimum, maximum and mean length in bases of each group's genes, with the stop codon."""
+    residues = groups.inputs.read_protein_lengths(groups.keys)
     lengths = 3 * residues[np.argsort(groups.group_of_gene, kind="stable")].astype(np.int64) + 3
     starts = np.cumsum(groups.sizes) - groups.sizes
-    least, most, total = (how.reduceat(lengths, starts) for how in (np.minimum, np.maximum, np.add))
-    return np.column_stack([least, most, total // groups.sizes])
+    minimum, maximum, total = (
+        how.reduceat(lengths, starts) for how in (np.minimum, np.maximum, np.add)
+    )
+    return np.column_stack([minimum, maximum, total // groups.sizes])
 
 
 def write_roary(groups: Orthogroups, cells: Cells, folder: Path) -> None:
-    isolates, is_core = groups.carriers.counts, groups.classes == "core"
+    isolates, is_core = groups.presence.counts, groups.classes == "core"
     commonest_first = np.argsort(-isolates, kind="stable")
-    contigs, starts = as_numbers(groups.genes["contig"])[0], groups.genes["start"].fill_null(0)
+    contigs, starts = factorize(groups.genes["contig"])[0], groups.genes["start"].fill_null(0)
     along = np.lexsort((starts.to_numpy(), contigs, groups.genome_of_gene))
-    places = np.hstack([_places(groups, chosen, along) for chosen in (isolates > 0, ~is_core)])
-    nucleotides = _nucleotides(groups)
+    places = np.hstack(
+        [_fragment_orders(groups, chosen, along) for chosen in (isolates > 0, ~is_core)]
+    )
+    nucleotides = _gene_lengths(groups)
 
     def described(group: int) -> list[object]:
         names = groups.labels[group], groups.gene_names[group], groups.products[group]
@@ -68,7 +70,7 @@ def write_roary(groups: Orthogroups, cells: Cells, folder: Path) -> None:
         return [*names, *counts, average, *places[group], "", *nucleotides[group]]
 
     ids = cells.ids_by_genome("\t")
-    for absent in ("0", "-"):  # as Scoary would read them
+    for absent in ("0", "-"):  # Scoary would take such a gene ID for an absence
         ids[ids == absent] = f"'{absent}"
     save_table(
         folder / "gene_presence_absence.csv",
@@ -86,9 +88,9 @@ def write_roary(groups: Orthogroups, cells: Cells, folder: Path) -> None:
         lineterminator="\r\n",
     )
     lines, upper = [], "<= 100"
-    for name, least in CLASSES.items():
+    for name, minimum in CLASSES.items():
         count = (groups.classes == name).sum()
-        lines.append(f"{name.capitalize()} genes\t({least}% <= strains {upper}%)\t{count}")
-        upper = f"< {least}"
+        lines.append(f"{name.capitalize()} genes\t({minimum}% <= strains {upper}%)\t{count}")
+        upper = f"< {minimum}"
     total = f"Total genes\t(0% <= strains <= 100%)\t{len(groups.labels)}"
     save_text(folder / "summary_statistics.txt", [*lines, total])

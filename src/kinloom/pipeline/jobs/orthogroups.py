@@ -6,13 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from kinloom.orthology.exports.cells import Cells, save_text
-from kinloom.orthology.exports.identity import write_identity
 from kinloom.orthology.exports.orthofinder import write_cafe, write_orthofinder
-from kinloom.orthology.exports.pangenome import counts_of, write_pangenome
 from kinloom.orthology.exports.roary import write_roary
+from kinloom.orthology.exports.tables import summary_counts, write_tables
 from kinloom.orthology.groups import Orthogroups
-from kinloom.orthology.request import Request
-from kinloom.orthology.subject import SubsetInputs
+from kinloom.orthology.inputs import SubsetInputs
+from kinloom.orthology.settings import Request
 from kinloom.orthology.update import update_groups
 from kinloom.pipeline.fence import Fence
 from kinloom.pipeline.jobs import Resources
@@ -29,8 +28,7 @@ def _export(groups: Orthogroups, folder: Path) -> None:
     cells = Cells(groups)
     for write in (write_orthofinder, write_cafe, write_roary):
         write(groups, cells, folder)
-    write_pangenome(groups, folder)
-    write_identity(groups, folder)
+    write_tables(groups, folder)
 
 
 def publish_orthogroups(saved: Path, threads: int) -> None:
@@ -38,15 +36,15 @@ def publish_orthogroups(saved: Path, threads: int) -> None:
     fence, store = Fence(), Store()
     given = take_request(saved, fence)
     request = Request.from_dict(given["request"])
-    subject = SubsetInputs(store, request)
+    inputs = SubsetInputs(store, request)
     left_out = {
         name: load_summary(store.genes(request.genomes[name]))
-        for name in sorted(request.genomes.keys() - subject.names)
+        for name in sorted(request.genomes.keys() - inputs.names)
     }
     summary: dict[str, Any] = {
         "method": request.settings.method,
-        "least_identity": request.settings.least_identity,
-        "genomes": sorted(subject.names),
+        "least_identity": request.settings.min_identity,
+        "genomes": sorted(inputs.names),
         "left_out": {
             name: with_own_paths(stored, given["paths"][name])["rejected"]
             for name, stored in left_out.items()
@@ -55,17 +53,17 @@ def publish_orthogroups(saved: Path, threads: int) -> None:
     if left_out:
         log.warning("Left out, as rejected: %s", ", ".join(left_out))
     with fence.replacing(ORTHOLOGY_RESULTS / request.subset, ORTHOLOGY_FILES) as folder:
-        if subject.names:
-            update = update_groups(subject, given["subsets"], threads, fence.confirm)
-            groups = Orthogroups(subject, update)
+        if inputs.names:
+            update = update_groups(inputs, given["subsets"], threads, fence.confirm)
+            groups = Orthogroups(inputs, update)
             _export(groups, folder)
-            summary |= {"update": groups.update.number, **(counts := counts_of(groups))}
+            summary |= {"update": groups.update.number, **(counts := summary_counts(groups))}
             spelled = (f"{count:,} {name}".replace("_", " ") for name, count in counts.items())
             log.info(", ".join(spelled))
         else:
             for file in ORTHOLOGY_FILES:
                 save_text(folder / file, [])
-        summary["key"] = orthology_key(store, subject.manifest, request)
+        summary["key"] = orthology_key(store, inputs.manifest, request)
         save_text(folder / "summary.json", [json.dumps(summary, indent=1)])
 
 

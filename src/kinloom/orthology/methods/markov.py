@@ -13,19 +13,19 @@ from kinloom.graph.components import components
 from kinloom.kernels.jit import inline, kernel
 from kinloom.kernels.radix import bucket_order, offsets_of
 
-MAX_ROUNDS = 200
-WIDEST_ROW = 512  # a row keeps its heaviest entries
+MAX_ITERATIONS = 200
+MAX_ROW_ENTRIES = 512  # a row keeps its heaviest entries
 BISECTIONS = 16  # to find those, which tells entries apart that differ by 0.01%
-NEGLIGIBLE = 1e-3  # of a row's heaviest entry
-SETTLED = 1e-4  # a row is settled once its entries are this nearly equal
+MIN_FLOW = 1e-3  # of a row's heaviest entry
+TOLERANCE = 1e-4  # a row has converged once its entries are this nearly equal
 ROWS_PER_TASK = 1024
 
 Matrix = tuple[np.ndarray, np.ndarray, np.ndarray]  # row offsets, columns and values
 
 
 @inline
-def _spread(matrix: Matrix, row: int, flow: np.ndarray, reached: np.ndarray) -> int:
-    """Two steps of a random walk from `row`, into `flow`. Returns how many it `reached`."""
+def _expand(matrix: Matrix, row: int, flow: np.ndarray, reached: np.ndarray) -> int:
+    """One row of the matrix squared, into `flow`. Returns how many columns it `reached`."""
     offsets, columns, values = matrix
     count = 0
     for first in range(offsets[row], offsets[row + 1]):
@@ -39,22 +39,24 @@ def _spread(matrix: Matrix, row: int, flow: np.ndarray, reached: np.ndarray) -> 
 
 
 @inline
-def _count_from(flow: np.ndarray, found: np.ndarray, least: float) -> int:
+def _count_at_least(flow: np.ndarray, found: np.ndarray, min_flow: float) -> int:
     count = 0
     for column in found:
-        count += flow[column] >= least
+        count += flow[column] >= min_flow
     return count
 
 
 @inline
-def _cut(flow: np.ndarray, found: np.ndarray, heaviest: float, width: int) -> tuple[float, float]:
-    """Entries under the first value go and those from the second stay; the rest count as tied."""
-    low, high = heaviest * NEGLIGIBLE, heaviest * 2
-    if len(found) <= width or _count_from(flow, found, low) <= width:
+def _pruning_bounds(
+    flow: np.ndarray, found: np.ndarray, heaviest: float, width: int
+) -> tuple[float, float]:
+    """Entries under the first bound are pruned, those from the second stay, and the rest tie."""
+    low, high = heaviest * MIN_FLOW, heaviest * 2
+    if len(found) <= width or _count_at_least(flow, found, low) <= width:
         return low, low
     for _ in range(BISECTIONS):
         middle = np.sqrt(low * high)
-        if _count_from(flow, found, middle) > width:
+        if _count_at_least(flow, found, middle) > width:
             low = middle
         else:
             high = middle
@@ -62,38 +64,45 @@ def _cut(flow: np.ndarray, found: np.ndarray, heaviest: float, width: int) -> tu
 
 
 @kernel
-def _round(matrix: Matrix, width: int, start: int, stop: int) -> tuple[Matrix, float]:
-    """Expand, prune and inflate these rows. Returns their sizes in place of offsets."""
+def _iterate(matrix: Matrix, width: int, start: int, stop: int) -> tuple[Matrix, float]:
+    """Expands, prunes and inflates these rows, and returns them with sizes in place of offsets.
+
+    The second result is MCL's chaos: how far from equal the entries of a row still are.
+    """
     flow = np.zeros(len(matrix[0]))
     reached = np.empty(len(matrix[0]), np.int32)
     sizes = np.zeros(stop - start, np.int64)
     columns = np.empty((stop - start) * width, np.int32)
     values = np.empty(len(columns))
-    filled, unrest = 0, 0.0
+    filled, chaos = 0, 0.0
     for row in range(start, stop):
-        found = reached[: _spread(matrix, row, flow, reached)]
+        found = reached[: _expand(matrix, row, flow, reached)]
         heaviest = 0.0
         for column in found:
             heaviest = max(heaviest, flow[column])
-        least, sure = _cut(flow, found, heaviest, width)
-        room_for_tied = width - _count_from(flow, found, sure) if least < sure else 0
+        min_flow, certain_flow = _pruning_bounds(flow, found, heaviest, width)
+        room_for_tied = (
+            width - _count_at_least(flow, found, certain_flow) if min_flow < certain_flow else 0
+        )
         first, total = filled, 0.0
         for column in found:
-            if flow[column] >= (least if room_for_tied else sure):
-                room_for_tied -= flow[column] < sure
+            if flow[column] >= (min_flow if room_for_tied else certain_flow):
+                room_for_tied -= flow[column] < certain_flow
                 share = flow[column] / heaviest
                 columns[filled], values[filled] = column, share * np.sqrt(np.sqrt(share))
                 total += values[filled]
-                unrest = max(unrest, 1 - share)
+                chaos = max(chaos, 1 - share)
                 filled += 1
             flow[column] = 0
         for at in range(first, filled):
             values[at] /= total
         sizes[row - start] = filled - first
-    return (sizes, columns[:filled].copy(), values[:filled].copy()), unrest
+    return (sizes, columns[:filled].copy(), values[:filled].copy()), chaos
 
 
-def _walk(count: int, ends: tuple[np.ndarray, np.ndarray], weights: np.ndarray) -> Matrix:
+def _transition_matrix(
+    count: int, ends: tuple[np.ndarray, np.ndarray], weights: np.ndarray
+) -> Matrix:
     """Each vertex also gets a loop as heavy as its heaviest edge, which stops oscillation."""
     loops = np.full(count, np.finfo(np.float32).tiny, np.float64)
     for end in ends:
@@ -111,18 +120,18 @@ def markov_clusters(
     ends: tuple[np.ndarray, np.ndarray],
     weights: np.ndarray,
     threads: int,
-    width: int = WIDEST_ROW,
+    width: int = MAX_ROW_ENTRIES,
 ) -> np.ndarray:
     """For each vertex, the lowest vertex of its cluster."""
-    matrix = _walk(count, ends, weights)
+    matrix = _transition_matrix(count, ends, weights)
     tasks = list(pairwise([*range(0, count, ROWS_PER_TASK), count]))
     with ThreadPoolExecutor(threads) as pool:
-        for _ in range(MAX_ROUNDS):
-            done = list(pool.map(lambda rows, now=matrix: _round(now, width, *rows), tasks))
+        for _ in range(MAX_ITERATIONS):
+            done = list(pool.map(lambda rows, now=matrix: _iterate(now, width, *rows), tasks))
             sizes, columns, values = map(
                 np.concatenate, zip(*(rows for rows, _ in done), strict=True)
             )
             matrix = offsets_of(sizes), columns, values
-            if max(unrest for _, unrest in done) < SETTLED:
+            if max(chaos for _, chaos in done) < TOLERANCE:
                 break
     return components(count, np.repeat(np.arange(count), sizes), columns)
