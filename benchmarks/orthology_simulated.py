@@ -14,6 +14,9 @@ from pathlib import Path
 
 from orthology_runs import groups_of, run_project, simulated_strains
 
+from kinloom.pipeline.work import SUBSET_REQUESTS
+from kinloom.store.layout import Store
+
 from harness import header, row, timed
 from support.evolution import score, simulate_species
 from support.proteomes import write_fasta
@@ -53,10 +56,9 @@ def strains(founder: Path, count: int, divergence: float) -> None:
     run_project(genomes, all={"method": "strains"}, species={"genomes": list(genomes)})
     header("Method", "Genes", "Precision, recall, F", "Wall s", "Peak MB")
     for subset, method in (("all", "strains"), ("species", "species")):
-        history = Path("store/orthology", subset)
-        for update in history.glob("[0-9]*"):
-            shutil.rmtree(update)
-        job = timed("kinloom", "step", "orthogroups", *history.glob("requests/*"), "--threads", 2)
+        shutil.rmtree(Store().labels(subset))
+        (request,) = (SUBSET_REQUESTS / subset).glob("*.json")
+        job = timed("kinloom", "step", "orthogroups", request, "--threads", 2)
         groups = groups_of(subset)
         accuracy = "{:.2f}, {:.2f}, {:.2f}".format(*score(groups))
         row(

@@ -6,6 +6,7 @@ Every genome is assembled from reads and has 2,500 to 3,500 genes. The page need
 """
 
 import argparse
+import json
 import sys
 import tempfile
 import time
@@ -58,7 +59,8 @@ def measure(page: Page, genomes: int, subsets: int) -> None:
         maker.join()
     names = [folder.name for folder in Path("results/orthology").iterdir()]
     job = timed("kinloom", "step", "report", "store/homology/builtin-0", *names)
-    groups = len(Path("results/orthology/all/groups.tsv").read_text().splitlines()) - 1
+    summary = json.loads(Path("results/orthology/all/summary.json").read_bytes())
+    groups = summary["orthogroups"] + summary["unassigned_genes"]
     made = f"{job.seconds:.2f} s", f"{job.peak_mb:.0f} MB", f"{PAGE.stat().st_size / 1e6:.1f} MB"
     row(f"{genomes:,}", f"{groups:,}", len(names), *made, *page_seconds(page))
 

@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from kinloom.report.page import PAGE, write_report
+from kinloom.pipeline.jobs.report import write_report
+from kinloom.pipeline.results import REPORT
 
 from support.browser import PROGRAMS, browser
 from support.results import HOMOLOGY
@@ -24,6 +25,6 @@ def report_of(tmp_path, monkeypatch):
 
     def write(collection, subsets=None):
         write_report(collection.write(subsets), HOMOLOGY)
-        return Path.cwd() / PAGE
+        return Path.cwd() / REPORT
 
     return write

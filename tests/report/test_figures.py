@@ -8,8 +8,7 @@ import pytest
 from Bio import Phylo
 
 from kinloom.orthology.exports.tables import genome_tree
-from kinloom.report.curves import accumulation, nx_curve, spectrum_curve
-from kinloom.report.trees import midpoint_rooted
+from kinloom.report.figures import accumulation, midpoint_rooted, nx_curve, spectrum_curve
 
 
 def test_accumulation_is_the_mean_over_every_choice_of_genomes():
@@ -18,9 +17,11 @@ def test_accumulation_is_the_mean_over_every_choice_of_genomes():
     has = has[has.any(axis=1)]
     curves = accumulation(np.bincount(has.sum(axis=1), minlength=genomes + 1))
     for size in (1, 2, 3, 19, 20, 21, 22):
-        carriers = np.array([has[:, list(c)].sum(axis=1) for c in combinations(range(22), size)])
-        for name, least in (("pan", 1), ("soft", 0.95 * size), ("strict", size)):
-            mean = (carriers >= least).sum(axis=1).mean()
+        genome_counts = np.array(
+            [has[:, list(c)].sum(axis=1) for c in combinations(range(22), size)]
+        )
+        for name, minimum in (("pan", 1), ("soft", 0.95 * size), ("strict", size)):
+            mean = (genome_counts >= minimum).sum(axis=1).mean()
             assert curves[name][size - 1] == pytest.approx(mean, abs=0.051)
     assert curves["soft"][19] > curves["strict"][19]
 
@@ -65,8 +66,8 @@ def path_length(tree, one, other):
 def test_rooting_keeps_every_distance_and_halves_the_longest(genomes, spread):
     places = np.random.default_rng(genomes).random((genomes, 3)) * spread
     names = [f"{number}.é+-_" for number in range(genomes)]
-    text = genome_tree(names, 100 - np.linalg.norm(places[:, None] - places, axis=2)).newick()
-    tree, original = midpoint_rooted(text + "\n"), Phylo.read(StringIO(text), "newick")
+    unrooted = genome_tree(names, 100 - np.linalg.norm(places[:, None] - places, axis=2))
+    tree, original = midpoint_rooted(*unrooted), Phylo.read(StringIO(unrooted.newick()), "newick")
     tips = {tip.name: tip for tip in original.get_terminals()}
     lengths = {pair: original.distance(*map(tips.get, pair)) for pair in combinations(names, 2)}
     assert sorted(tree.tips) == sorted(names)
@@ -76,6 +77,6 @@ def test_rooting_keeps_every_distance_and_halves_the_longest(genomes, spread):
 
 def test_a_ladder_of_thousands_keeps_its_order():
     names = [f"g{number}" for number in range(3000)]
-    text = "(" * 2999 + "g0:1" + "".join(f",g{n}:{n}):1" for n in range(1, 3000)) + ";"
-    tips = midpoint_rooted(text).tips
+    parents = [3000, *range(3000, 5999), *range(3001, 5999)]
+    tips = midpoint_rooted(names, parents, [1, *range(1, 3000), *[1] * 2998]).tips
     assert [*sorted(tips[:2]), *tips[2:]] == names  # the first two are sisters

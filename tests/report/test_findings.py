@@ -10,9 +10,18 @@ import numpy as np
 import pytest
 
 from kinloom.errors import KinloomError
+from kinloom.genes.table import Suspicion
+from kinloom.pipeline.jobs.genes import read_genes
+from kinloom.pipeline.jobs.overview import write_overview
+from kinloom.pipeline.jobs.report import write_report
+from kinloom.pipeline.results import REPORT
+from kinloom.pipeline.targets import Targets
+from kinloom.project import DEFAULT_CONFIG
+from kinloom.project.project import Project
 from kinloom.report.history import RECORD
-from kinloom.report.page import write_report
 
+from support.in_process import from_proteins, overview_request, run_steps
+from support.proteomes import related_proteomes
 from support.results import HOMOLOGY, Collection, write_benchmark, write_search
 
 
@@ -52,7 +61,8 @@ def test_each_kind_of_trouble_is_named_once_and_the_worst_first(strains, report_
     strains.presence[:150, 3] = False
     strains.presence = np.vstack([strains.presence, np.tile(np.arange(12) == 5, (200, 1))])
     strains.products += [""] * 200
-    strains.warnings = {"s07": ["Empty contigs were left out: c.", "Likely fragmented: in 9 bits."]}
+    fragmented = Suspicion("fragmented", "in 9 bits.")
+    strains.warnings = {"s07": ["Empty contigs were left out: c.", fragmented]}
     strains.rejected = {"s11": "s11.fq, line 4: the file ends early."}
     page = report_of(strains, {"half": strains.names[:6]})
 
@@ -131,15 +141,71 @@ def test_damaged_logs_cost_only_their_part_of_the_page(strains, report_of):
 @pytest.mark.parametrize(
     "file",
     [
-        "genomes.tsv",
-        "genomes/s03/genome.json",
-        *(f"orthology/all/{name}" for name in ("groups.tsv", "genomes.tsv", "identity.tsv")),
-        *(f"orthology/all/{name}" for name in ("summary.json", "tree.nwk", "genes.parquet")),
+        "results/genomes.tsv",
+        "results/genomes/s03/genome.json",
+        "results/orthology/all/summary.json",
+        "work/report/notes/*",
+        "work/report/subsets/all/*",
     ],
 )
 def test_a_result_that_was_cut_short_is_named(strains, report_of, file):
     report_of(strains)
-    path = Path("results", file)
+    (path,) = Path().glob(file)
     path.write_bytes(path.read_bytes()[:-27])
     with pytest.raises(KinloomError, match=f"{path} is not as Kinloom wrote it.*Delete results/"):
         write_report(["all"], HOMOLOGY)
+
+
+def run_and_report(genomes, **subsets):
+    run_steps(genomes, **subsets)
+    write_overview(overview_request())
+    write_report(["all", *subsets], HOMOLOGY)
+
+
+@pytest.fixture
+def proteomes(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return related_proteomes(4, 2)
+
+
+@pytest.mark.parametrize("has_suspicions", [True, False], ids=["today's table", "reader version 1"])
+def test_the_jobs_warnings_reach_the_page_each_as_its_kind(proteomes, monkeypatch, has_suspicions):
+    def read_with_warnings(*arguments):
+        found = read_genes(*arguments)
+        suspicion = Suspicion("fragmented", "in 9\nbits: see below.")
+        found.summary["warnings"] = ["A plain  note.", str(suspicion)]
+        found.summary["suspicions"] = [suspicion]
+        if not has_suspicions:
+            del found.summary["suspicions"]
+        return found
+
+    monkeypatch.setattr("kinloom.pipeline.jobs.genes.read_genes", read_with_warnings)
+    genomes = from_proteins({"a": proteomes["g0"], "b": proteomes["g0"]})
+    run_and_report(genomes)
+    Path("b.faa").unlink()
+    run_and_report(genomes)
+    assert flagged(REPORT) == {
+        "b": ["Likely fragmented", "Likely duplicated"],
+        "a": ["Likely fragmented"],
+    }
+    text = section(REPORT, "attention")
+    assert "In 9 bits: see below. Likely duplicated Its sequence is that of a." in text
+    assert (
+        "b : A plain note. b : The stored genome is used, since its input is gone: b.faa." in text
+    )
+
+
+def test_results_are_stale_without_the_reports_tables_and_old_ones_are_removed(proteomes):
+    def stale():
+        targets = Targets(Project([DEFAULT_CONFIG]))
+        return targets.to_request, not targets.overview_file.exists()
+
+    genomes = from_proteins(proteomes)
+    run_and_report({"g0": genomes["g0"]}, gone={"genomes": ["g0"]})
+    run_and_report(genomes)
+    assert stale() == ([], False)
+    notes, tables = sorted(path for path in Path("work/report").rglob("*") if path.is_file())
+    tables.unlink()
+    assert stale() == (["all"], False)
+    notes.unlink()
+    assert stale() == (["all"], True)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from kinloom.genes.table import Suspicion
 from kinloom.orthology.labels import label_text
 
 from support.results import Collection, write_search
@@ -26,7 +27,7 @@ def test_markup_stays_text_in_tables_figures_and_tooltips(page, report_of):
     strains.names[:3] = NAMES
     strains.products = [MARKUP] * 30
     strains.from_reads = set(NAMES)
-    strains.warnings = {NAMES[0]: [f"Likely contaminated: {MARKUP}", MARKUP]}
+    strains.warnings = {NAMES[0]: [Suspicion("contaminated", MARKUP), MARKUP]}
     strains.rejected = {strains.names[5]: MARKUP}
     report_of(strains)
     strains.keys[NAMES[1]] = "replaced"
@@ -80,12 +81,15 @@ def test_figures_and_tables_show_the_results(page, report_of):
     strains.identity[0, 20] = strains.identity[20, 0] = np.nan
     path = report_of(strains)
     page.open(path)
-    carriers, places = strains.presence.sum(axis=1), list(map(strains.names.index, tips_of(page)))
+    genome_counts, places = (
+        strains.presence.sum(axis=1),
+        list(map(strains.names.index, tips_of(page))),
+    )
 
-    strict, soft = (carriers == 21).sum(), (carriers >= 20).sum()
+    strict, soft = (genome_counts == 21).sum(), (genome_counts >= 20).sum()
     assert page.texts("header dt + dd")[-2:] == [str(strict), str(soft)]
-    shell = ((carriers >= 4) & (carriers < 20)).sum()
-    parts = [strict, soft - strict, shell, (carriers < 4).sum()]
+    shell = ((genome_counts >= 4) & (genome_counts < 20)).sum()
+    parts = [strict, soft - strict, shell, (genome_counts < 4).sum()]
     assert page.texts("#parts dt + dd") == list(map(str, parts))
     assert page.tooltip_at("#accumulation", 21, 100)[2:] == [
         f"Soft core: {soft}",
@@ -133,7 +137,7 @@ def test_a_subset_of_one_genome_and_one_of_none(page, report_of):
 
 def test_a_thousand_genomes_stay_small_and_zoom_to_single_groups(page, report_of):
     strains = Collection.simulate(genomes=1000, core=100, accessory=30_000)
-    strains.most_contigs = 15
+    strains.max_contigs = 15
     write_search(workers=100, blocks_each=200)
     path = report_of(strains, {"part": strains.names[::50]})
     assert path.stat().st_size < 10e6
@@ -153,7 +157,7 @@ def test_a_thousand_genomes_stay_small_and_zoom_to_single_groups(page, report_of
     assert name == page.texts("#presence .ytick text")[4]
     assert (verb == "has") == strains.presence[int(label[2:]), strains.names.index(name)]
     page.find("#presence [data-title='Autoscale']").click()
-    page.wait("arguments[0].store.xaxis.range[1] > 30000 && !find('#presence .ytick')", target)
+    page.wait("arguments[0].layout.xaxis.range[1] > 30000 && !find('#presence .ytick')", target)
 
     page.find("#genome-table tbody tr").click()
     assert tips_of(page) == page.texts("#genome-table .picked b")

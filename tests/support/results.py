@@ -1,4 +1,4 @@
-"""A made-up `results/` and `logs/` of any size, with all that the report reads and no search."""
+"""All that the report job reads, made up at any size and without a search."""
 
 import json
 from dataclasses import dataclass, field
@@ -6,15 +6,20 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
+from kinloom.files import sha256_of
+from kinloom.genes.table import Suspicion
 from kinloom.orthology.labels import label_text
 from kinloom.orthology.settings import CLASSES
 from kinloom.parallel.record import Record, Worker
+from kinloom.pipeline.results import OVERVIEW
+from kinloom.pipeline.work import genome_notes_file, save_tables, subset_tables_file
+from kinloom.report.inputs import MAX_GENE_IDS, SubsetTables
 from kinloom.store.runs import save_run
 from kinloom.tables import write_table
 
 HOMOLOGY = Path("store/homology/builtin-0")
+KEY = "made-up"  # of every subset's results
 
 
 def _save(path, columns):
@@ -28,16 +33,18 @@ def _save_json(path, content):
     path.write_text(json.dumps(content, indent=1))
 
 
-def _newick(names, identity):
+def _branches(identity):
     """Neighbours in the list are joined, the most alike first."""
-    clades = {at: (name, 0.0) for at, name in enumerate(names)}  # by their first genome
+    count = len(identity)
+    clades = {tip: (tip, 0.0) for tip in range(count)}  # node and height, by their first genome
     heights = np.nan_to_num(1 - np.diagonal(identity, 1) / 100, nan=1) / 2
-    for gap in np.argsort(heights):
+    parents, lengths = np.zeros(2 * count - 2, int), np.zeros(2 * count - 2)
+    for node, gap in enumerate(np.argsort(heights), count):
         left = max(first for first in clades if first <= gap)
-        sides = clades[left], clades.pop(gap + 1)
-        branches = ",".join(f"{text}:{heights[gap] - height:.6f}" for text, height in sides)
-        clades[left] = f"({branches})", heights[gap]
-    return f"{clades[0][0]};\n" if len(names) > 1 else f"({names[0]}:0.0);\n"
+        for child, height in clades[left], clades.pop(gap + 1):
+            parents[child], lengths[child] = node, round(heights[gap] - height, 6)
+        clades[left] = node, heights[gap]
+    return pa.table({"parent": parents, "length": lengths})
 
 
 @dataclass
@@ -49,10 +56,10 @@ class Collection:
     identity: np.ndarray
     products: list[str]
     from_reads: set[str] = field(default_factory=set)
-    warnings: dict[str, list[str]] = field(default_factory=dict)
+    warnings: dict[str, list[str | Suspicion]] = field(default_factory=dict)
     rejected: dict[str, str] = field(default_factory=dict)
     keys: dict[str, str] = field(default_factory=dict)
-    most_contigs: int = 300
+    max_contigs: int = 300
     update: int = 1
     label_changes: list[tuple] = field(default_factory=list)
 
@@ -82,7 +89,7 @@ class Collection:
         if name in self.rejected:
             return _save_json(folder / "genome.json", {"key": key, "rejected": self.rejected[name]})
         shares = np.sort(
-            rng.lognormal(0, 1.5, rng.integers(self.most_contigs // 15, self.most_contigs))
+            rng.lognormal(0, 1.5, rng.integers(self.max_contigs // 15, self.max_contigs))
         )[::-1]
         lengths = 200 + (shares / shares.sum() * genes * rng.normal(1000, 8)).astype(int)
         total = int(lengths.sum())
@@ -98,7 +105,6 @@ class Collection:
             "gc": 0.33,
             "coding_density": 0.85,
             "contigs": [{"name": f"c{at}", "length": int(n)} for at, n in enumerate(lengths)],
-            "warnings": self.warnings.get(name, []),
         }
         _save_json(folder / "genome.json", summary)
         if name not in self.from_reads:
@@ -122,50 +128,46 @@ class Collection:
     def _write_subset(self, subset, members):
         folder = Path("results/orthology", subset)
         names = sorted(set(members) - self.rejected.keys())
-        summary = {"method": "strains", "least_identity": 70.0, "genomes": names}
+        summary = {"method": "strains", "least_identity": 70.0, "genomes": names, "key": KEY}
         summary["left_out"] = {name: self.rejected[name] for name in set(members) - set(names)}
         if not names:
             return _save_json(folder / "summary.json", summary)
         places = np.array([self.names.index(name) for name in names])
         kept = np.flatnonzero(self.presence[:, places].any(axis=1))
         has = self.presence[np.ix_(kept, places)]
-        labels, carriers = list(map(label_text, kept)), has.sum(axis=1)
-        reached = [100 * carriers >= least * len(names) for least in CLASSES.values()]
+        labels, genome_counts = list(map(label_text, kept)), has.sum(axis=1)
+        reached = [100 * genome_counts >= minimum * len(names) for minimum in CLASSES.values()]
         classes = np.select(reached, list(CLASSES), "")
         groups = {"orthogroup": labels, "name": [f"gen{at}" for at in kept]}
         groups |= {"product": [self.products[at] for at in kept], "class": classes}
-        _save(folder / "groups.tsv", groups | {"genomes": carriers, "genes": carriers})
         genomes = {"genome": names, "genes": has.sum(axis=0), "groups": has.sum(axis=0)}
-        genomes["private_groups"] = has[carriers == 1].sum(axis=0)
-        genomes["shrinks_core_by"] = (~has[carriers == len(names) - 1]).sum(axis=0)
+        genomes["private_groups"] = has[genome_counts == 1].sum(axis=0)
+        genomes["shrinks_core_by"] = (~has[genome_counts == len(names) - 1]).sum(axis=0)
         genomes["lacks_of_soft_core"] = (~has[reached[1]]).sum(axis=0)
-        _save(folder / "genomes.tsv", genomes)
-
-        genome_of_gene, group_of_gene = np.nonzero(has.T)
-        genes = {
-            "orthogroup": pa.array(labels).take(group_of_gene),
-            "genome": pa.array(names).take(genome_of_gene),
-            "gene_id": pa.array(np.arange(len(group_of_gene))).cast(pa.string()),
-        }
-        pq.write_table(pa.table(genes), folder / "genes.parquet", compression="zstd")
-        cells = [
-            [f"{value:.3f}".replace("nan", "NA") for value in row]
-            for row in self.identity[np.ix_(places, places)].tolist()
-        ]
-        _save(folder / "identity.tsv", {"genome": names, **dict(zip(names, cells, strict=True))})
-        order = np.sort(places)
-        tree = _newick([self.names[at] for at in order], self.identity[np.ix_(order, order)])
-        (folder / "tree.nwk").write_text(tree)
+        genome_of_gene, group_of_gene = np.array(np.nonzero(has.T), np.int32)
+        genes = {"group": group_of_gene, "genome": genome_of_gene}
+        if len(group_of_gene) <= MAX_GENE_IDS:
+            genes["gene_id"] = pa.array(np.arange(len(group_of_gene))).cast(pa.string())
         changes = [*((1, "born", label, "", 1) for label in labels), *self.label_changes]
         header = "update", "event", "orthogroup", "into", "genes"
-        _save(
-            folder / "label_changes.tsv", dict(zip(header, zip(*changes, strict=True), strict=True))
+        order = np.sort(places)
+        tables = SubsetTables(
+            genomes=pa.table(genomes),
+            groups=pa.table(groups | {"genomes": genome_counts, "genes": genome_counts}),
+            label_changes=pa.table(list(zip(*changes, strict=True)), header),
+            genes=pa.table(genes),
+            identity=pa.table({"identity": self.identity[np.ix_(places, places)].round(3).ravel()}),
+            tips=pa.table({"genome": [self.names[at] for at in order]}),
+            branches=_branches(self.identity[np.ix_(order, order)]),
         )
+        path = subset_tables_file(subset, KEY)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        save_tables(path, tables._asdict())
         counts = {
             "update": self.update,
             "genes": has.sum(),
-            "orthogroups": (carriers > 1).sum(),
-            "unassigned_genes": (carriers == 1).sum(),
+            "orthogroups": (genome_counts > 1).sum(),
+            "unassigned_genes": (genome_counts == 1).sum(),
             "single_copy": has.all(axis=1).sum(),
             "strict_core": has.all(axis=1).sum(),
             **{name.replace(" ", "_"): (classes == name).sum() for name in CLASSES},
@@ -177,13 +179,17 @@ class Collection:
         rng, genes = np.random.default_rng(0), self.presence.sum(axis=0).tolist()
         for name, count in zip(self.names, genes, strict=True):
             self._write_genome(name, count, rng)
-        names = sorted(self.names)
-        overview = {
-            "name": names,
-            "input": ["reads" if name in self.from_reads else "assembly" for name in names],
-            "notes": [self.rejected.get(n) or " ".join(self.warnings.get(n, [])) for n in names],
-        }
-        _save(Path("results/genomes.tsv"), overview)
+        notes = self.warnings | {name: [cause] for name, cause in self.rejected.items()}
+        rows = [
+            {
+                "name": name,
+                "input": "reads" if name in self.from_reads else "assembly",
+                "notes": notes.get(name, []),
+            }
+            for name in sorted(self.names)
+        ]
+        _save(OVERVIEW, {"name": sorted(self.names)})
+        _save_json(genome_notes_file(sha256_of(OVERVIEW)), rows)
         subsets = {"all": self.names, **(subsets or {})}
         for subset, members in subsets.items():
             self._write_subset(subset, members)
@@ -195,11 +201,11 @@ def write_benchmark(job, seconds):
 
 
 def write_search(workers, blocks_each, node="node"):
-    rng, crew = np.random.default_rng(0), []
+    rng, records = np.random.default_rng(0), []
     for rank in range(workers):
         ends = rng.uniform(0.5, 1.5, blocks_each + 1).cumsum().round(3)
         timeline = list(zip((ends[:-1] + 0.01).tolist(), ends[1:].tolist(), strict=True))
         busy = sum(end - start for start, end in timeline)
-        crew.append(Worker(f"{node}{rank // 16}", rank, blocks_each, 1000, busy, timeline))
-    record = Record("dynamic", crew, max(worker.timeline[-1][1] for worker in crew))
+        records.append(Worker(f"{node}{rank // 16}", rank, blocks_each, 1000, busy, timeline))
+    record = Record("dynamic", records, max(worker.timeline[-1][1] for worker in records))
     save_run(HOMOLOGY, record.as_json() | {"cost": 1, "core_seconds": 1})

@@ -26,8 +26,10 @@ from kinloom.pipeline.work import (
     OVERVIEW_DIGEST,
     OVERVIEW_REQUESTS,
     SUBSET_REQUESTS,
+    genome_notes_file,
     request_file,
     stage_marker,
+    subset_tables_file,
 )
 from kinloom.project.genome import Keyed
 from kinloom.project.project import Project, some
@@ -139,8 +141,11 @@ class Targets:
     def _has_orthogroups(self, request: Request, manifest: Manifest) -> bool:
         project = self.project
         written = read_summary(ORTHOLOGY_RESULTS / request.subset / "summary.json")
-        return written.get("key") == orthology_key(project.store, manifest, request) and bool(
-            project.done_marker_for([project.genomes[name] for name in request.genomes])
+        key = orthology_key(project.store, manifest, request)
+        return (
+            written.get("key") == key
+            and subset_tables_file(request.subset, key).exists()
+            and bool(project.done_marker_for([project.genomes[name] for name in request.genomes]))
         )
 
     def _has_genome_folder(self, name: str, contents: dict[str, str]) -> bool:
@@ -158,8 +163,11 @@ class Targets:
         key = content_key(__version__, project.keys, archived, self._subsets_of(), self.inputs)
         last = request_file(OVERVIEW_REQUESTS, key, True)
         with suppress(OSError):
-            if OVERVIEW_DIGEST.read_text() == f"{last.name} {sha256_of(OVERVIEW)}" and all(
-                self._has_genome_folder(name, contents) for name in project.keys
+            checksum = sha256_of(OVERVIEW)
+            if (
+                OVERVIEW_DIGEST.read_text() == f"{last.name} {checksum}"
+                and genome_notes_file(checksum).exists()
+                and all(self._has_genome_folder(name, contents) for name in project.keys)
             ):
                 return last
         return request_file(OVERVIEW_REQUESTS, key, False)

@@ -1,18 +1,27 @@
-"""The files under `work/` by which jobs hand on to each other. All can be made again."""
+"""The files under `work/` by which jobs hand on to each other. All can be made again.
+
+Snakemake uses this while it plans, so it imports heavy libraries only when they are needed.
+"""
 
 import json
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from zipfile import ZipFile
 
 from kinloom.assembly.settings import ASSEMBLER_VERSION
-from kinloom.files import remove
+from kinloom.files import atomic, remove
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
     from kinloom.pipeline.fence import Fence
 
 ASSEMBLY_WORK = Path("work/assembling")
 SUBSET_REQUESTS, OVERVIEW_REQUESTS = Path("work/subsets"), Path("work/overview")
 OVERVIEW_DIGEST = OVERVIEW_REQUESTS / "written.txt"
+GENOME_NOTES, SUBSET_TABLES = Path("work/report/notes"), Path("work/report/subsets")
 
 
 def assembly_work(key: str) -> Path:
@@ -36,9 +45,52 @@ def request_file(folder: Path, key: str, results_are_current: bool) -> Path:
     return folder / f"{key}-{number}.json"
 
 
+def clear_away(paths: Iterable[Path], fence: "Fence") -> None:
+    """They are listed before the fence is checked, so that none can be a later run's."""
+    listed = list(paths)
+    fence.confirm()
+    remove(listed)
+
+
 def take_request(path: Path, fence: "Fence") -> dict[str, Any]:
     """For the job that is given this file. It clears away those of earlier runs."""
-    others = set(path.parent.glob("*.json")) - {path}
-    fence.confirm()
-    remove(others)
+    clear_away(set(path.parent.glob("*.json")) - {path}, fence)
     return json.loads(path.read_bytes())
+
+
+def genome_notes_file(overview_checksum: str) -> Path:
+    """The typed notes behind the results/genomes.tsv that has this checksum, for the report."""
+    return GENOME_NOTES / f"{overview_checksum}.json"
+
+
+def subset_tables_file(subset: str, results_key: str) -> Path:
+    """The tables behind the subset's results that have this key, for the report."""
+    return SUBSET_TABLES / subset / f"{results_key}.zip"
+
+
+@contextmanager
+def superseding(path: Path, fence: "Fence") -> Iterator[Path]:
+    """Yield a draft of a file that takes the place of all others in its folder."""
+    clear_away(set(path.parent.glob("*")) - {path}, fence)
+    with atomic(path) as draft:
+        yield draft
+
+
+def save_tables(path: Path, tables: "Mapping[str, pa.Table]") -> None:
+    """Parquet files in a zip archive, which makes them one file and gives each a checksum."""
+    import pyarrow.parquet as pq
+
+    with ZipFile(path, "w") as archive:
+        for name, table in tables.items():
+            with archive.open(name, "w", force_zip64=True) as file:
+                pq.write_table(table, file)
+
+
+def load_tables(path: Path) -> "dict[str, pa.Table]":
+    import pyarrow.parquet as pq
+
+    from kinloom.parallel.arrow_memory import arrow_reader
+
+    with ZipFile(path) as archive:
+        readers = {name: arrow_reader(archive.read(name)) for name in archive.namelist()}
+    return {name: pq.ParquetFile(reader).read() for name, reader in readers.items()}

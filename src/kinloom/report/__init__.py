@@ -1,1 +1,1 @@
-"""`results/report.html`: one page, made from `results/` and `logs/`, that needs no network."""
+"""The HTML report: one page that needs no network, made from the tables that it is handed."""

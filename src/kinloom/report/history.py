@@ -1,14 +1,15 @@
 """What earlier reports showed, kept so that the next one can say what has changed."""
 
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from kinloom.files import atomic
-from kinloom.report.pangenome import pangenome, soft_core
-from kinloom.report.results import Genome, Subset
+from kinloom.report.inputs import Genome, Subset
+from kinloom.report.pangenome import pangenome_size, soft_core
 from kinloom.store.checksums import checked_json, read_checked_json
 from kinloom.store.layout import content_key
 
@@ -21,7 +22,7 @@ class State:
     made: float
     last_job: float  # as the logs' own dates have it: a file server's clock may be off
     search: str
-    genomes: dict[str, str]  # keys by name
+    genomes: dict[str, str]  # gene table keys, by genome name
     subsets: dict[str, dict[str, Any]]
 
     def shows_the_same(self, other: "State") -> bool:
@@ -39,7 +40,7 @@ def subset_state(subset: Subset, keys: dict[str, str]) -> dict[str, Any]:
     }
     if not subset.size:
         return state | {"groups": 0, "strict": 0, "soft": 0}
-    counts = pangenome(summary), summary["strict_core"], soft_core(summary)
+    counts = pangenome_size(summary), summary["strict_core"], soft_core(summary)
     return state | dict(zip(("groups", "strict", "soft"), counts, strict=True))
 
 
@@ -49,7 +50,7 @@ def _recorded() -> list[State]:
     return []
 
 
-def remember(now: State) -> State | None:
+def record_state(now: State) -> State | None:
     """Returns the last state that differed, so that a report made twice says the same twice."""
     states = _recorded()
     if states and states[-1].shows_the_same(now):
@@ -61,7 +62,7 @@ def remember(now: State) -> State | None:
 
 
 def genome_changes(before: dict[str, str], genomes: list[Genome]) -> dict[str, list[str]]:
-    """Names under what happened to them. A key stands for a genome's files and settings."""
+    """Genome names, by what happened to them. A key stands for a genome's files and settings."""
     now = {genome.name: genome.key for genome in genomes}
     gone = {name: key for name, key in before.items() if name not in now}
     changes: dict[str, list[str]] = {"Added": [], "Replaced": [], "Renamed": []}
@@ -78,8 +79,9 @@ def genome_changes(before: dict[str, str], genomes: list[Genome]) -> dict[str, l
 
 
 def label_changes(subset: Subset, since: int) -> dict[str, Any]:
-    """The labels of each event since that update, and the events that concern existing labels."""
-    rows = [row for row in zip(*subset.label_changes().values(), strict=True) if row[0] > since]
+    """How many labels each event has had since that update, and the changes to existing ones."""
+    columns = subset.tables.label_changes.to_pydict().values()
+    rows = [row for row in zip(*columns, strict=True) if row[0] > since]
     labels = Counter(event for event, _ in {(event, label) for _, event, label, _, _ in rows})
     altered = sorted((row[1:] for row in rows if row[1] != "born"), key=lambda row: -row[-1])
     return {
@@ -89,13 +91,15 @@ def label_changes(subset: Subset, since: int) -> dict[str, Any]:
     }
 
 
-def subset_changes(before: State, now: State) -> list[dict[str, Any]]:
+def subset_changes(
+    before: State, now: State, read_subset: Callable[[str], Subset]
+) -> list[dict[str, Any]]:
     changes = []
     for name in now.subsets | before.subsets:
         old, new = before.subsets.get(name), now.subsets.get(name)
         if old != new:
             # A lower number means that the store's labels were deleted and given anew.
-            goes_on = old and new and 0 < old["update"] < new["update"]
-            labels = label_changes(Subset(name), old["update"]) if old and goes_on else None
+            continues = old and new and 0 < old["update"] < new["update"]
+            labels = label_changes(read_subset(name), old["update"]) if old and continues else None
             changes.append({"name": name, "old": old, "new": new, "labels": labels})
     return changes

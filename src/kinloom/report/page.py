@@ -3,6 +3,7 @@
 import hashlib
 import time
 from base64 import b64encode
+from collections.abc import Callable, Iterable
 from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
@@ -11,17 +12,15 @@ from jinja2 import Environment, StrictUndefined
 
 from kinloom import __version__
 from kinloom.files import atomic
-from kinloom.report import history, wording
-from kinloom.report.attention import MIN_TO_COMPARE, Attention
-from kinloom.report.packing import pack_json
+from kinloom.report import formatting, history
+from kinloom.report.findings import MIN_TO_COMPARE, Findings
+from kinloom.report.formatting import pack_json
+from kinloom.report.inputs import MAX_GENE_IDS, Genome, Subset
 from kinloom.report.pangenome import packed_subset, parts_of
-from kinloom.report.results import RESULTS, Subset, read_genomes
 from kinloom.report.timings import latest_searches, read_jobs, stage_times
 
-PAGE = RESULTS / "report.html"
 ASSETS = Path(__file__).with_name("assets")
 SCRIPTS = ("elements", "plots", "table", "genomes", "heatmaps", "subset", "run", "main")
-MAX_GENE_IDS = 300_000  # in the whole page; they take about five bytes each
 
 
 def _scripts() -> list[str]:
@@ -32,7 +31,7 @@ def _scripts() -> list[str]:
 
 
 def _policy(scripts: list[str]) -> str:
-    """The browser then refuses any request, and any script but these."""
+    """A content security policy: the browser refuses any request, and any script but these."""
     digests = (b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts)
     allowed = " ".join(f"'sha256-{digest}'" for digest in digests)
     return (
@@ -41,16 +40,22 @@ def _policy(scripts: list[str]) -> str:
     )
 
 
-def _content(subset_names: list[str], homology: Path) -> dict[str, Any]:
-    genomes = read_genomes()
-    keys, attention = {genome.name: genome.key for genome in genomes}, Attention(genomes)
+def page_content(
+    genomes: list[Genome],
+    subset_names: Iterable[str],
+    read_subset: Callable[[str], Subset],
+    search_key: str,
+    search_runs: list[dict[str, Any]],
+) -> dict[str, Any]:
+    """The template's variables. It also records them, for the next report to compare with."""
+    keys, findings = {genome.name: genome.key for genome in genomes}, Findings(genomes)
     subsets, states, texts, ids_left = [], {}, dict[str, int](), MAX_GENE_IDS
     for name in sorted(subset_names, key=lambda name: (name != "all", name)):
-        subset = Subset(name)  # one at a time, so that memory does not grow with their number
+        subset = read_subset(name)  # one at a time, so that memory does not grow with their number
         states[name] = history.subset_state(subset, keys)
         shown: dict[str, Any] = {"name": name, "summary": subset.summary, "packed": None}
         if subset.size:
-            attention.compare(subset)
+            findings.compare(subset)
             if with_ids := subset.summary["genes"] <= ids_left:
                 ids_left -= subset.summary["genes"]
             shown |= {"parts": parts_of(subset), "packed": packed_subset(subset, texts, with_ids)}
@@ -58,12 +63,12 @@ def _content(subset_names: list[str], homology: Path) -> dict[str, Any]:
 
     jobs = list(read_jobs())
     last_job = max((job.ended for job in jobs), default=0)
-    now = history.State(time.time(), last_job, homology.name, keys, states)
-    before = history.remember(now)
+    now = history.State(time.time(), last_job, search_key, keys, states)
+    before = history.record_state(now)
     stages = stage_times(jobs, before.last_job if before else 0)
-    searches = latest_searches(homology)
+    searches = latest_searches(search_runs)
     rows = [
-        {"name": genome.name, "level": attention.level(genome.name), **genome.figures}
+        {"name": genome.name, "level": findings.level(genome.name), **genome.statistics}
         for genome in genomes
     ]
     return {
@@ -72,10 +77,10 @@ def _content(subset_names: list[str], homology: Path) -> dict[str, Any]:
         "now": now,
         "before": before,
         "genomes": rows,
-        "attention": attention,
-        "least_to_compare": MIN_TO_COMPARE,
+        "findings": findings,
+        "min_to_compare": MIN_TO_COMPARE,
         "genome_changes": history.genome_changes(before.genomes, genomes) if before else {},
-        "subset_changes": history.subset_changes(before, now) if before else [],
+        "subset_changes": history.subset_changes(before, now, read_subset) if before else [],
         "subsets": subsets,
         "stages": stages,
         "searches": searches,
@@ -83,17 +88,17 @@ def _content(subset_names: list[str], homology: Path) -> dict[str, Any]:
     }
 
 
-def write_report(subsets: list[str], homology: Path, path: Path = PAGE) -> None:
+def write_page(content: dict[str, Any], path: Path) -> None:
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     for name in ("counted", "listed", "duration", "moment"):
-        environment.filters[name] = getattr(wording, name)
+        environment.filters[name] = getattr(formatting, name)
     environment.filters["number"] = "{:,}".format
     template = environment.from_string((ASSETS / "page.html").read_text("utf-8"))
     scripts = _scripts()
     page = template.render(
-        _content(subsets, homology),
+        content,
         scripts=scripts,
         policy=_policy(scripts),
         style=(ASSETS / "page.css").read_text("utf-8"),

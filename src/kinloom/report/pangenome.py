@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from kinloom.orthology.settings import CLASSES
-from kinloom.report.curves import accumulation, least_genomes
-from kinloom.report.packing import pack_bytes, pack_json
-from kinloom.report.results import Subset
-from kinloom.report.wording import counted
+from kinloom.report.figures import accumulation, min_genomes
+from kinloom.report.formatting import counted, pack_bytes, pack_json
+from kinloom.report.inputs import Subset
 
 # Roary's classes, with the groups that every genome has set apart from the rest of its core.
 PARTS = {"strict core": 100, **CLASSES}
@@ -20,19 +19,19 @@ def soft_core(summary: dict[str, Any]) -> int:
     return summary["core"] + summary["soft_core"]
 
 
-def pangenome(summary: dict[str, Any]) -> int:
+def pangenome_size(summary: dict[str, Any]) -> int:
     return summary["orthogroups"] + summary["unassigned_genes"]
 
 
 def parts_of(subset: Subset) -> list[dict[str, Any]]:
-    """Those that a subset of this size can have, each with its range of genomes."""
-    carriers, parts, most = np.array(subset.groups["genomes"]), [], subset.size
+    """The classes that a subset of this size can have, each with its range of genomes."""
+    genome_counts, parts, maximum = np.array(subset.groups["genomes"]), [], subset.size
     for name, percentage in PARTS.items():
-        least = least_genomes(percentage, subset.size)
-        if least <= most:
-            groups = int(((least <= carriers) & (carriers <= most)).sum())
-            parts.append({"name": name, "least": least, "most": most, "groups": groups})
-            most = least - 1
+        minimum = min_genomes(percentage, subset.size)
+        if minimum <= maximum:
+            groups = int(((minimum <= genome_counts) & (genome_counts <= maximum)).sum())
+            parts.append({"name": name, "least": minimum, "most": maximum, "groups": groups})
+            maximum = minimum - 1
     return parts
 
 
@@ -59,15 +58,15 @@ def _identity_sentence(subset: Subset) -> str:
 
 def _split_sentence(subset: Subset, alone: int) -> str:
     summary, size = subset.summary, subset.size
-    total, strict, soft = pangenome(summary), summary["strict_core"], soft_core(summary)
+    total, strict, soft = pangenome_size(summary), summary["strict_core"], soft_core(summary)
     if size == 1:
         return f"With one genome, all of its {counted(total, 'group')} are core."
     percentage = CLASSES["soft core"]
-    least = least_genomes(percentage, size)
+    minimum = min_genomes(percentage, size)
     relaxed = (
-        f"Counting those in at least {percentage}% ({least:,} genomes) gives a soft core of "
+        f"Counting those in at least {percentage}% ({minimum:,} genomes) gives a soft core of "
         f"{soft:,}, which suffers less from incomplete genomes."
-        if least < size
+        if minimum < size
         else f"The soft core, those in at least {percentage}%, is the same until there are "
         f"{100 // (100 - percentage)} genomes."
     )
@@ -99,22 +98,22 @@ def _presence(groups: np.ndarray, genomes: np.ndarray, shape: tuple[int, int]) -
 
 
 def _ids_by_group(subset: Subset, groups: np.ndarray, genomes: np.ndarray) -> dict[str, Any]:
-    order, ids = np.lexsort((genomes, groups)), subset.gene_ids()
+    order, ids = np.lexsort((genomes, groups)), subset.tables.genes["gene_id"].to_pylist()
     return {"ids": [ids[at] for at in order.tolist()], "genomes": genomes[order].tolist()}
 
 
 def packed_subset(subset: Subset, texts: dict[str, int], with_ids: bool) -> dict[str, str]:
     """`texts` numbers the names and products of all subsets, which share most of them."""
     table, parts = subset.groups, parts_of(subset)
-    carriers = np.array(table["genomes"])
-    part_of_group = np.sum([carriers < part["least"] for part in parts], axis=0)
-    groups, genomes = subset.places_of_genes()
+    genome_counts = np.array(table["genomes"])
+    part_of_group = np.sum([genome_counts < part["least"] for part in parts], axis=0)
+    groups, genomes = subset.groups_and_genomes_of_genes()
     # Within a part, by where in the tree a group is, so that a clade's genes form a block.
     centres = np.bincount(groups, genomes) / np.bincount(groups)
-    order = np.lexsort((centres * (carriers < subset.size), carriers == 1, part_of_group))
+    order = np.lexsort((centres * (genome_counts < subset.size), genome_counts == 1, part_of_group))
     groups = np.argsort(order).astype(np.int32)[groups]
 
-    frequencies = np.bincount(carriers, minlength=subset.size + 1)
+    frequencies = np.bincount(genome_counts, minlength=subset.size + 1)
     curves = accumulation(frequencies)
     columns = {name: [column[at] for at in order.tolist()] for name, column in table.items()}
     for name in ("name", "product"):

@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from kinloom.assembly import STAGES as ASSEMBLY_STAGES
-from kinloom.report.wording import counted, duration, moment
-from kinloom.store.runs import read_runs
+from kinloom.report.formatting import counted, duration, moment
 
 LOGS = Path("logs")
 # The report's own job, and the verdict after it, have not ended when the page is written.
@@ -59,11 +58,11 @@ def stage_times(jobs: list[Job], since: float) -> list[dict[str, Any]]:
     return stages
 
 
-def _joined(timeline: list[list[float]], least: float) -> list[list[float]]:
+def _merged_blocks(timeline: list[list[float]], min_seconds: float) -> list[list[float]]:
     """Start, end and number of blocks, for runs of blocks that last at least that long."""
     spans: list[list[float]] = []
     for start, end in timeline:
-        if spans and start - spans[-1][0] < least:
+        if spans and start - spans[-1][0] < min_seconds:
             spans[-1][1:] = end, spans[-1][2] + 1
         else:
             spans.append([start, end, 1])
@@ -74,7 +73,7 @@ def _search(run: dict[str, Any]) -> dict[str, Any]:
     workers, seconds = run["workers"], run["seconds"]
     blocks = sum(worker["blocks"] for worker in workers)
     busy = sum(worker["busy_seconds"] for worker in workers) / (seconds * len(workers))
-    least = seconds * len(workers) / MAX_BLOCKS_DRAWN if blocks > MAX_BLOCKS_DRAWN else 0
+    min_seconds = seconds * len(workers) / MAX_BLOCKS_DRAWN if blocks > MAX_BLOCKS_DRAWN else 0
     ended = datetime.fromisoformat(run["ended"]).replace(tzinfo=UTC).timestamp()
     retried = f" Failed blocks were tried again {counted(run['retries'], 'time')}."
     return {
@@ -83,21 +82,21 @@ def _search(run: dict[str, Any]) -> dict[str, Any]:
             f"{counted(len(workers), 'worker')} on {counted(len(run['nodes']), 'node')} searched "
             f"{counted(blocks, 'block')} in {duration(seconds)}, busy for {busy:.0%} of that time."
             + (retried if run["retries"] else "")
-            + (" With so many blocks, a bar stands for several." if least else "")
+            + (" With so many blocks, a bar stands for several." if min_seconds else "")
         ),
         "workers": [
             {
                 "name": f"worker {number} ({worker['node']}, rank {worker['rank']})",
-                "spans": _joined(worker["timeline"], least),
+                "spans": _merged_blocks(worker["timeline"], min_seconds),
             }
             for number, worker in enumerate(workers, 1)
         ],
     }
 
 
-def latest_searches(homology: Path) -> list[dict[str, Any]]:
+def latest_searches(runs: list[dict[str, Any]]) -> list[dict[str, Any]]:
     searches = []
-    for run in reversed(read_runs(homology)[-MAX_SEARCHES:]):
+    for run in reversed(runs[-MAX_SEARCHES:]):
         with suppress(ValueError, LookupError, TypeError, ZeroDivisionError):  # a damaged record
             searches.append(_search(run))
     return searches

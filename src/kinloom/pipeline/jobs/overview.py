@@ -1,10 +1,13 @@
 """Writes results/genomes.tsv, and brings every folder of results/genomes up to date."""
 
+import json
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 from kinloom.files import atomic, remove, sha256_of
+from kinloom.genes.table import Suspicion
 from kinloom.pipeline.fence import Fence
 from kinloom.pipeline.jobs import Resources
 from kinloom.pipeline.jobs.publish import our_files, published_summary, users_own_files
@@ -14,7 +17,14 @@ from kinloom.pipeline.results import (
     ORTHOLOGY_RESULTS,
     OVERVIEW,
 )
-from kinloom.pipeline.work import OVERVIEW_DIGEST, take_request
+from kinloom.pipeline.work import (
+    OVERVIEW_DIGEST,
+    SUBSET_TABLES,
+    clear_away,
+    genome_notes_file,
+    superseding,
+    take_request,
+)
 from kinloom.project.genome import Keyed
 from kinloom.store.genomes import status_of
 from kinloom.store.layout import Store
@@ -43,25 +53,53 @@ class _Twins:
         return twin
 
 
+def _typed_warnings(summary: dict[str, Any]) -> list[str | Suspicion]:
+    warnings: list[str] = summary["warnings"]
+    suspicions = summary.get("suspicions")
+    if suspicions is None:  # a table of reader version 1, which an archived genome keeps
+        likely = (warning for warning in warnings if warning.startswith("Likely "))
+        suspicions = [warning.removeprefix("Likely ").split(": ", 1) for warning in likely]
+    typed = {str(suspicion): suspicion for suspicion in map(Suspicion._make, suspicions)}
+    return [typed.get(warning, warning) for warning in warnings]
+
+
+def _on_one_line(note: str | Suspicion) -> str | Suspicion:
+    if isinstance(note, Suspicion):
+        return Suspicion(note.kind, " ".join(note.text.split()))
+    return " ".join(note.split())
+
+
+def _notes(keyed: Keyed, summary: dict[str, Any], twins: _Twins) -> list[str | Suspicion]:
+    if "rejected" in summary:
+        notes = [summary["rejected"]]
+    else:
+        notes = _typed_warnings(summary)
+        if twin := twins.earlier_twin(keyed.genome.name, summary):
+            text = f"its sequence is that of {twin}. Check the paths."
+            notes.append(Suspicion("duplicated", text))
+    if keyed.archived:
+        gone = ", ".join(map(str, keyed.archived))
+        notes.append(f"The stored genome is used, since its input is gone: {gone}.")
+    return list(map(_on_one_line, notes))
+
+
 def _overview_rows(
     fence: Fence, genomes: list[Keyed], listing: dict[str, Any]
-) -> Iterator[list[object]]:
+) -> Iterator[dict[str, Any]]:
     twins = _Twins()
     for keyed in genomes:
         name = keyed.genome.name
         summary = published_summary(fence, keyed, listing["inputs"].get(name, []))
-        counts = (summary.get(count, 0) for count in ("genes_out", "genes_skipped", "residues"))
-        if "rejected" in summary:
-            notes = [summary["rejected"]]
-        else:
-            notes = list(summary["warnings"])
-            if twin := twins.earlier_twin(name, summary):
-                notes.append(f"Likely duplicated: its sequence is that of {twin}. Check the paths.")
-        if keyed.archived:
-            gone = ", ".join(map(str, keyed.archived))
-            notes.append(f"The stored genome is used, since its input is gone: {gone}.")
-        subsets, text = ",".join(listing["subsets"][name]), " ".join(" ".join(notes).split())
-        yield [name, status_of(summary), keyed.genome.kind, *counts, subsets, text]
+        yield {
+            "name": name,
+            "status": status_of(summary),
+            "input": keyed.genome.kind,
+            "genes": summary.get("genes_out", 0),
+            "genes_skipped": summary.get("genes_skipped", 0),
+            "residues": summary.get("residues", 0),
+            "subsets": ",".join(listing["subsets"][name]),
+            "notes": _notes(keyed, summary, twins),
+        }
 
 
 def _withdraw_others(fence: Fence, listing: dict[str, Any]) -> None:
@@ -78,6 +116,7 @@ def _withdraw_others(fence: Fence, listing: dict[str, Any]) -> None:
     for folder, files in gone.items():
         with fence.replacing(folder, files):
             pass
+    clear_away((path for path in SUBSET_TABLES.glob("*") if path.name not in subsets), fence)
 
 
 def write_overview(saved: Path) -> None:
@@ -88,10 +127,15 @@ def write_overview(saved: Path) -> None:
     Sources(digests, {each.source_key: each.key for each in genomes}).add_to(Store())
     remove([OVERVIEW_DIGEST])
     _withdraw_others(fence, listing)
+    rows = list(_overview_rows(fence, genomes, listing))
     with fence.replacing(OVERVIEW.parent, [OVERVIEW.name]) as folder:
-        save_table(folder / OVERVIEW.name, COLUMNS, _overview_rows(fence, genomes, listing))
+        as_text = (row | {"notes": " ".join(map(str, row["notes"]))} for row in rows)
+        save_table(folder / OVERVIEW.name, COLUMNS, map(itemgetter(*COLUMNS), as_text))
+        checksum = sha256_of(folder / OVERVIEW.name)
+        with superseding(genome_notes_file(checksum), fence) as draft:
+            draft.write_text(json.dumps(rows))
     with atomic(OVERVIEW_DIGEST) as draft:
-        draft.write_text(f"{saved.name} {sha256_of(OVERVIEW)}")
+        draft.write_text(f"{saved.name} {checksum}")
 
 
 def run(resources: Resources, request: str) -> None:

@@ -1,7 +1,7 @@
 // The two matrices that stand beside a subset's tree: identity, and presence of groups.
 
 const MOST_NAMED_ROWS = 60;
-const MOST_COLUMNS = 900;
+const MAX_COLUMNS = 900;
 const TREE_WIDTH = 0.17;
 
 function treeTraces({ parents, depths, rows }) {
@@ -175,9 +175,9 @@ function plotIdentity(target, { tree, identity }) {
   });
 }
 
-// At most MOST_COLUMNS equal runs of groups.
+// At most MAX_COLUMNS equal runs of groups.
 function columnsOf(first, end) {
-  const width = Math.ceil((end - first) / MOST_COLUMNS);
+  const width = Math.ceil((end - first) / MAX_COLUMNS);
   const columns = [];
   for (let at = first; at < end; at += width) columns.push([at, Math.min(at + width, end)]);
   return { width, columns };
