@@ -55,22 +55,17 @@ class _Tally:
         firsts = np.flatnonzero(np.diff(pairs, prepend=-1))
         self._votes = np.diff(firsts, append=len(pairs))
         self._groups, self._numbers = np.divmod(pairs[firsts], shape[1])
-        is_informative_vote = np.repeat(self.is_informative[self._numbers], self._votes)
-        informative_votes = distinct(
-            pairs[is_informative_vote] // shape[1] * genome_count + genomes[is_informative_vote]
-        )
-        self._informative_voters = np.bincount(
-            informative_votes // genome_count, minlength=group_count
-        )
+        informative = np.repeat(self.is_informative[self._numbers], self._votes)
+        voters = distinct(pairs[informative] // shape[1] * genome_count + genomes[informative])
+        self._informative_voters = np.bincount(voters // genome_count, minlength=group_count)
 
     def _winners(self, voters: np.ndarray, share: float | np.ndarray) -> np.ndarray:
         """Each group's winning row, or -1. An informative text beats "hypothetical protein"."""
         groups, is_informative = self._groups, self.is_informative[self._numbers]
         is_supported = self._votes >= (share * voters)[groups]
         # A lone genome may differ from others in its words, but not outvote those that have none.
-        is_supported &= (
-            (self._votes > 1) | (voters - self._informative_voters <= 1)[groups] | ~is_informative
-        )
+        uninformative_voters = (voters - self._informative_voters)[groups]
+        is_supported &= (self._votes > 1) | (uninformative_voters <= 1) | ~is_informative
         alphabetical = pc.rank(self._texts).to_numpy()[self._numbers]
         rows = np.lexsort((alphabetical, -self._votes, ~is_informative, groups))
         rows = rows[is_supported[rows]]

@@ -88,7 +88,7 @@ def _isoform_sets(genes: pa.Table, contig: np.ndarray) -> np.ndarray:
 
 
 def _order_genes(
-    stored: Genes, proteins: np.ndarray, read_ids: Callable[[], pa.ChunkedArray]
+    stored: Genes, proteins: np.ndarray, read_ids: Callable[[], Genes]
 ) -> _OrderedGenome:
     """`proteins` has each gene's protein digest. The IDs are read only if there are ties."""
     genes, count = stored.table, len(proteins)
@@ -101,15 +101,15 @@ def _order_genes(
     np.maximum.at(lengths, contig, start)  # a record without its sequence may not know it
     length = lengths[contig]
 
-    shapes = hashed(proteins, length << 32 | end - start)
+    # A hash of what does not depend on direction: the protein, and its and its contig's length.
+    invariants = hashed(proteins, length << 32 | end - start)
     if (has_isoforms := isoform_of >= 0).any():
         sets = isoform_of[has_isoforms]
-        shapes[has_isoforms] = hashed(
-            shapes[has_isoforms], _set_hashes(shapes[has_isoforms], sets)[sets]
-        )
+        isoforms = invariants[has_isoforms]
+        invariants[has_isoforms] = hashed(isoforms, _set_hashes(isoforms, sets)[sets])
     # Twice a gene's middle, from either end of its contig. One across the origin wraps round.
     middles = np.stack([start + end - 1, 1 - start - end]) % (2 * length)
-    gene_hashes = hashed(shapes, 2 * middles + np.stack([forward, forward != is_placed]))
+    gene_hashes = hashed(invariants, 2 * middles + np.stack([forward, forward != is_placed]))
     # A gene without coordinates is a contig to itself.
     contig_of_gene = np.where(is_placed, contig, len(names) + np.cumsum(~is_placed) - 1)
     # Each contig is read in the direction that gives the lower hash.
@@ -122,7 +122,7 @@ def _order_genes(
     place = rank[contig_of_gene] << _POSITION_BITS | middle
     rows = np.argsort(place, kind="stable")
     if len(distinct) < len(contig_hashes) or not np.diff(place[rows]).all():
-        ids = pc.rank(read_ids()).to_numpy().astype(np.int64)
+        ids = pc.rank(read_ids().table["gene_id"]).to_numpy().astype(np.int64)
         first_id = np.full(len(contig_hashes), count)
         np.minimum.at(first_id, contig_of_gene, ids)
         rows = np.lexsort((ids, gene_hash, middle, first_id[contig_of_gene], rank[contig_of_gene]))
@@ -147,9 +147,7 @@ def in_canonical_order(
     def order_genome(genome: int) -> _OrderedGenome:
         proteins = digests[protein_of_gene[starts[genome] : starts[genome + 1]]]
         genes = read_genes(genome, _COLUMNS)
-        return _order_genes(
-            genes, proteins, lambda: read_genes(genome, ["gene_id"]).table["gene_id"]
-        )
+        return _order_genes(genes, proteins, lambda: read_genes(genome, ["gene_id"]))
 
     genomes = list(map(order_genome, range(len(starts) - 1)))
     order = sorted(range(len(genomes)), key=lambda genome: genomes[genome].digest)

@@ -1,6 +1,6 @@
 // The two matrices that stand beside a subset's tree: identity, and presence of groups.
 
-const MOST_NAMED_ROWS = 60;
+const MAX_NAMED_ROWS = 60;
 const MAX_COLUMNS = 900;
 const TREE_WIDTH = 0.17;
 
@@ -26,8 +26,8 @@ function treeTraces({ parents, depths, rows }) {
     };
   };
   return [
-    lines(leaders.length <= MOST_NAMED_ROWS ? leaders : [], { width: 1, color: colour("line") }),
-    lines(branches, { width: leaders.length <= MOST_NAMED_ROWS ? 1.3 : 0.7, color: colour("ink") }),
+    lines(leaders.length <= MAX_NAMED_ROWS ? leaders : [], { width: 1, color: colour("line") }),
+    lines(branches, { width: leaders.length <= MAX_NAMED_ROWS ? 1.3 : 0.7, color: colour("ink") }),
   ];
 }
 
@@ -49,7 +49,7 @@ function markInTrees(name) {
 // Names appear once zooming has left room for them, and the marked one always.
 function nameTicks(names, [first, end]) {
   const rows = range(end - first).map((at) => first + at);
-  const tickvals = rows.filter((at) => rows.length <= MOST_NAMED_ROWS || names[at] === marked);
+  const tickvals = rows.filter((at) => rows.length <= MAX_NAMED_ROWS || names[at] === marked);
   const short = (name) =>
     literal(name.length > 28 ? `${name.slice(0, 13)}…${name.slice(-13)}` : name);
   const label = (name) =>
@@ -144,7 +144,7 @@ function plotIdentity(target, { tree, identity }) {
       ticksuffix: "%",
       nticks: 5,
     };
-    const gap = endRow - firstRow <= MOST_NAMED_ROWS ? 1 : 0;
+    const gap = endRow - firstRow <= MAX_NAMED_ROWS ? 1 : 0;
     return {
       trace: { type: "heatmap", z, zmin, zmax: 100, colorscale, colorbar, xgap: gap, ygap: gap },
       xaxis: namedAxis(names, [...columns], { tickangle: end - first > 6 ? -50 : 0 }),
