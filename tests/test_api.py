@@ -12,7 +12,7 @@ import pytest
 import kinloom
 from kinloom.store import checksums
 
-from support.in_process import ask, from_proteins, result, work_out
+from support.in_process import ask, from_proteins, result, run_steps
 from support.programs import run
 from support.proteomes import related_proteomes, rows
 
@@ -24,7 +24,7 @@ def folder(tmp_path_factory):
     with contextlib.chdir(tmp_path_factory.mktemp("api")):
         Path("bad.faa").write_bytes(gzip.compress(b">a\nMKV\n")[:-9])
         genomes = from_proteins(PROTEOMES) | {"bad": {"proteins": "bad.faa"}}
-        work_out(genomes, two={"genomes": ["g2", "g0"]})
+        run_steps(genomes, two={"genomes": ["g2", "g0"]})
         return Path.cwd()
 
 

@@ -23,7 +23,7 @@ from kinloom.search.settings import SearchSettings
 from kinloom.search.standalone import search_files
 
 from support.evolution import simulate_species
-from support.in_process import from_proteins, from_strains, result, work_out
+from support.in_process import from_proteins, from_strains, result, run_steps
 from support.programs import REPOSITORY
 from support.proteomes import write_fasta
 from support.reads import Sequencer, assemble
@@ -91,7 +91,7 @@ def cluster_genes():
     strains = from_strains(dict(simulate_strains(0, strains=5, founder=60)), contigs=3)
     species = from_proteins(simulate_species(0, species=5, families=25))
     methods = ("species", "strains", "rbh", "components")
-    work_out(
+    run_steps(
         strains | species, **{m: {"genomes": [*strains, *species], "method": m} for m in methods}
     )
     for method in methods:

@@ -6,7 +6,7 @@ import yaml
 
 from kinloom.homology.hits import read_pair
 from kinloom.homology.update import update_store
-from kinloom.orthology.subject import SubsetInputs
+from kinloom.orthology.inputs import SubsetInputs
 from kinloom.orthology.update import update_groups
 from kinloom.parallel.world import start
 from kinloom.pipeline.jobs.genes import store_genes

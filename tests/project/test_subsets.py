@@ -72,7 +72,7 @@ def test_every_spelling_of_a_value_is_in_its_subset(tmp_path):
 
 def test_all_takes_settings(tmp_path):
     settings = subsets("all: {method: strains, identity: 95}", tmp_path)["all"].settings
-    assert (settings.method, settings.least_identity) == ("strains", 95)
+    assert (settings.method, settings.min_identity) == ("strains", 95)
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ def from_strains(strains, contigs=1):
     }
 
 
-def work_out(genomes, threads=2, **subsets):
+def run_steps(genomes, threads=2, **subsets):
     DEFAULT_CONFIG.parent.mkdir(exist_ok=True)
     DEFAULT_CONFIG.write_text(json.dumps({"genomes": genomes, "subsets": subsets}))
     project = Project([DEFAULT_CONFIG])

@@ -21,7 +21,7 @@ from kinloom.project.project import Project
 from kinloom.store import assemblies, inspection, rejections
 from kinloom.store.checksums import write_folder_checksums
 
-from support.in_process import from_proteins, overview_request, subset_request, work_out
+from support.in_process import from_proteins, overview_request, run_steps, subset_request
 from support.programs import REPOSITORY, run
 from support.projects import Checkout, Matcher
 from support.proteomes import related_proteomes, rows, write_fasta
@@ -97,10 +97,10 @@ def test_reads_can_be_archived_and_their_contigs_curated_in_place(lab):
 
 
 def test_a_withdrawn_genomes_file_stays_if_it_is_an_input(here):
-    work_out(here)
+    run_steps(here)
     write_overview(overview_request())
     Path("link.faa").symlink_to("results/genomes/g0/proteins.faa")
-    work_out({"new": {"proteins": "link.faa"}})
+    run_steps({"new": {"proteins": "link.faa"}})
     write_overview(overview_request())
     left = {str(path) for path in Path("results/genomes").glob("g*/*")}
     assert left == {"results/genomes/g0/proteins.faa"}
@@ -125,7 +125,7 @@ def test_an_input_that_a_run_would_replace_is_refused(here, path, linked):
 
 
 def test_an_archived_genome_outlives_an_upgrade_but_is_never_guessed(here, monkeypatch):
-    work_out(here)
+    run_steps(here)
     write_overview(overview_request())
     keys = plan(here).project.keys
     Path("g1.faa").rename("moved.faa")
@@ -190,7 +190,7 @@ def test_results_are_stale_when_they_or_the_labels_are_rolled_back(here):
         return targets.to_request, not targets.overview_file.exists()
 
     def run_with(genomes):
-        work_out(genomes)
+        run_steps(genomes)
         write_overview(overview_request())
         assert stale() == ([], False)
 
@@ -209,7 +209,7 @@ def test_results_are_stale_when_they_or_the_labels_are_rolled_back(here):
 
 @pytest.mark.parametrize("held_up_in", ["Fence", "SubsetInputs", "_export", "renaming"])
 def test_a_job_left_from_a_killed_run_overwrites_nothing(here, monkeypatch, held_up_in):
-    work_out(here)
+    run_steps(here)
     plan(here, subsets={"all": {"method": "rbh"}})
     request, newer = subset_request(), {}
     number_this_run()
@@ -219,7 +219,7 @@ def test_a_job_left_from_a_killed_run_overwrites_nothing(here, monkeypatch, held
             patch.undo()
             with monkeypatch.context() as later:
                 later.setenv("KINLOOM_RUN", "")
-                work_out({"g0": here["g0"]})
+                run_steps({"g0": here["g0"]})
             newer.update(snapshot("results") | snapshot("store"))
             return go_on(*arguments)
 
@@ -244,7 +244,7 @@ def test_a_job_left_from_a_killed_run_overwrites_nothing(here, monkeypatch, held
 def test_files_of_equal_content_are_each_rejected_under_their_own_name(here):
     for file in ("a", "b.fna"):
         Path(file).touch()
-    work_out(here | {"a": {"assembly": "a"}, "b": {"assembly": "b.fna"}})
+    run_steps(here | {"a": {"assembly": "a"}, "b": {"assembly": "b.fna"}})
     write_overview(overview_request())
     left_out = json.loads(Path("results/orthology/all/summary.json").read_text())["left_out"]
     for name, file in (("a", "a"), ("b", "b.fna")):

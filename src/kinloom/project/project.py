@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kinloom.errors import DataError, StoreError, UsageError, suggest
-from kinloom.orthology.request import Request
+from kinloom.orthology.settings import Request
 from kinloom.project.config import load_collection
 from kinloom.project.genome import DIGEST_CACHE, Genome, Keyed, file_digests
 from kinloom.store.checksums import read_cache
