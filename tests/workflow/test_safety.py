@@ -21,7 +21,7 @@ from kinloom.project.project import Project
 from kinloom.store import assemblies, inspection, rejections
 from kinloom.store.checksums import write_folder_checksums
 
-from support.in_process import from_proteins, overview_request, run_steps, subset_request
+from support.in_process import ask, from_proteins, overview_request, run_steps, subset_request
 from support.programs import REPOSITORY, run
 from support.projects import Checkout, Matcher
 from support.proteomes import related_proteomes, rows, write_fasta
@@ -85,14 +85,15 @@ def test_reads_can_be_archived_and_their_contigs_curated_in_place(lab):
     lab.configure(genomes={"iso": {"assembly": contigs}}, homology=lab.homology)
     lab.snakemake()
     assert "curated_" in (folder / "genes.gff3").read_text()
-    assert (snapshot(folder).keys(), lab.planned_rules()) == (before.keys(), set())
-
-    lab.configure(genomes=from_reads, homology=lab.homology)
-    assert "may hold your edits" in lab.snakemake(check=False).text
+    assert before.keys() <= snapshot(folder).keys() and lab.planned_rules() == set()
 
     lab.configure(genomes={"g0": lab.genomes["g0"]}, homology=lab.homology)
     lab.snakemake()
     assert not (folder / "proteins.faa").exists()
+    lab.configure(genomes=from_reads, homology=lab.homology)
+    assert "may hold your edits" in lab.snakemake(check=False).text
+    lab.configure(genomes={"iso": lab.genomes["g0"]}, homology=lab.homology)
+    lab.snakemake("results/genomes/iso/proteins.faa", "--cores", 1)
     assert (lab / contigs).read_bytes() == before[lab / contigs]
 
 
@@ -102,7 +103,7 @@ def test_a_withdrawn_genomes_file_stays_if_it_is_an_input(here):
     Path("link.faa").symlink_to("results/genomes/g0/proteins.faa")
     run_steps({"new": {"proteins": "link.faa"}})
     write_overview(overview_request())
-    left = {str(path) for path in Path("results/genomes").glob("g*/*")}
+    left = {str(path) for path in Path("results/genomes").glob("g*/[!.]*")}
     assert left == {"results/genomes/g0/proteins.faa"}
 
 
@@ -130,9 +131,12 @@ def test_an_archived_genome_outlives_an_upgrade_but_is_never_guessed(here, monke
     keys = plan(here).project.keys
     Path("g1.faa").rename("moved.faa")
     here["g1"]["proteins"] = "moved.faa"
+    assert not plan(here).overview_file.exists()
+    write_overview(overview_request())
+    Path("moved.faa").write_text("half a copy")
     plan(here)
     Path("moved.faa").unlink()
-    write_overview(overview_request())
+    assert plan(here).project.keys == keys
     shutil.rmtree("work")
 
     monkeypatch.setattr(genome, "READER_VERSION", 1000)
@@ -143,6 +147,29 @@ def test_an_archived_genome_outlives_an_upgrade_but_is_never_guessed(here, monke
         plan(here | {"g1": {"proteins": "typo.faa"}})
     with pytest.raises(UsageError, match=r"no file moved\.faa.*with these settings"):
         plan(here | {"g1": {"proteins": "moved.faa", "isoforms": "all"}})
+    with pytest.raises(UsageError, match=r"no file moved\.faa"):
+        ask("prune", "--yes")
+
+
+def test_a_file_whose_accent_the_disk_spells_otherwise_can_be_archived(here):
+    path = Path("g0.faa").rename("mu\u0308.faa")
+    run_steps(genomes := {"g0": {"proteins": "m\u00fc.faa"}})
+    write_overview(overview_request())
+    path.unlink()
+    assert plan(genomes).to_read == {}
+
+
+def test_inputs_behind_linked_results_or_in_a_work_folder_stay(here):
+    Path("big/g0").mkdir(parents=True)
+    Path("results").mkdir()
+    Path("results/genomes").symlink_to("../big")
+    places = {"g0": "big/g0/contigs.fa", "g1": "work/runs/2024/a.faa", "g2": "work/overview/a.json"}
+    for name, place in places.items():
+        Path(place).parent.mkdir(parents=True, exist_ok=True)
+        Path(f"{name}.faa").rename(place)
+    run_steps({name: {"proteins": place} for name, place in places.items()})
+    write_overview(overview_request())
+    assert all(Path(place).exists() for place in places.values())
 
 
 def test_planning_changes_nothing_in_a_damaged_store_and_the_run_repairs_it(lab):
@@ -205,6 +232,25 @@ def test_results_are_stale_when_they_or_the_labels_are_rolled_back(here):
     run_with(here)
     shutil.copytree("earlier", "results", dirs_exist_ok=True)
     assert stale() == (["all"], True)
+    for file, expected in {
+        "orthology/all/Orthogroups.tsv": (["all"], False),
+        "genomes/g0/proteins.faa": ([], True),
+    }.items():
+        run_with(here)
+        shutil.copy(f"earlier/{file}", f"results/{file}")
+        assert stale() == expected
+    run_with(here)
+    shutil.copytree("earlier/orthology/all", "results/orthology/gone")
+    assert stale() == ([], True)
+    run_with(here)
+    shutil.copytree("results", "copy")
+    shutil.copytree("copy", "results", dirs_exist_ok=True)
+    assert stale() == ([], False)
+
+    # A killed run has left a job that is yet to start, so this run must announce itself.
+    plan(here, subsets={"all": {"method": "rbh"}})
+    subset_request()
+    assert plan(here).to_request == ["all"]
 
 
 @pytest.mark.parametrize("held_up_in", ["Fence", "SubsetInputs", "_export", "renaming"])
@@ -220,6 +266,8 @@ def test_a_job_left_from_a_killed_run_overwrites_nothing(here, monkeypatch, held
             with monkeypatch.context() as later:
                 later.setenv("KINLOOM_RUN", "")
                 run_steps({"g0": here["g0"]})
+            if held_up_in == "_export":
+                shutil.rmtree("work")
             newer.update(snapshot("results") | snapshot("store"))
             return go_on(*arguments)
 
@@ -298,3 +346,9 @@ def test_a_cut_off_that_the_engine_cannot_serve_is_refused_at_planning(here):
     assert plan(here, homology={"evalue": 1e-3}).to_search
     with pytest.raises(UsageError, match="built-in engine misses many hits"):
         plan(here, homology={"evalue": 0.1})
+
+
+def test_a_late_job_that_finds_the_same_genes_leaves_the_search_done(here):
+    run_steps(here)
+    store_genes(plan(here).project.genomes["g0"], 1)
+    assert plan(here).to_search == []

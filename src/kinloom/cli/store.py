@@ -50,12 +50,16 @@ def prune(
     """List what no configured genome needs, and drop it if you agree."""
     from rich.filesize import decimal
 
+    from kinloom.pipeline.targets import Targets
     from kinloom.pipeline.work import ASSEMBLY_WORK, assembly_work
     from kinloom.project.project import Project, some
     from kinloom.store.prune import survey, unneeded_files
 
     _refuse_while_running()
-    project = Project(configfile or [DEFAULT_CONFIG])
+    files = configfile or [DEFAULT_CONFIG]
+    # Planning refuses an input that lies in the store, and an archived genome that it lacks.
+    Targets(Project(files))
+    project = Project(files)
     needs = project.needs()
     unfinished = set(ASSEMBLY_WORK.glob("*")) - set(map(assembly_work, needs.assemblies))
     # Until a genome's genes are known, any stored protein may be one of them.

@@ -14,15 +14,15 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from kinloom.errors import SupersededError
-from kinloom.files import DRAFT, flush_to_disk, remove
-from kinloom.pipeline.results import RESULTS
+from kinloom.files import DRAFT, flush_to_disk, remove, sha256_of, write_json
+from kinloom.pipeline.results import RESULTS, record_of
 
-ANNOUNCED = Path("work/runs")
+ANNOUNCED = Path("work/fence")
 VARIABLE = "KINLOOM_RUN"  # jobs inherit the environment
 
 
 def _announced() -> list[int]:
-    return [int(path.name) for path in ANNOUNCED.glob("[0-9]*")]
+    return [int(path.name) for path in ANNOUNCED.glob("*") if path.name.isdecimal()]
 
 
 def _next_number() -> int:
@@ -44,27 +44,32 @@ class Fence:
         remove(path for path in drafts if int(path.suffix.removeprefix(".run-")) < self._run)
 
     def confirm(self) -> None:
-        if max(_announced(), default=0) > self._run:
+        if max(_announced(), default=0) != self._run:  # none is left if work/ was deleted
             raise SupersededError("a later run has taken over, so this job stops.")
 
     @contextmanager
-    def replacing(self, folder: Path, files: Sequence[str]) -> Iterator[Path]:
+    def replacing(self, folder: Path, files: Sequence[str], key: str = "") -> Iterator[Path]:
         """Yield a draft folder. Each of `files` is then replaced, or removed if it has no draft.
 
-        The last of them vouches for the others, so it is removed first and written last.
+        The last of them vouches for the others, so it is removed first and written last. Their
+        checksums are recorded with `key`, for `is_as_written`.
         """
         draft = folder / f"{DRAFT}{uuid.uuid4().hex[:12]}.run-{self._run}"
         draft.mkdir(parents=True)
         try:
             yield draft
+            new = [file for file in files if (draft / file).exists()]
+            checksums = {file: sha256_of(draft / file) for file in new}
             self.confirm()
             for number, file in enumerate([files[-1], *files]):
-                if number and (draft / file).exists():
+                if number and file in new:
                     (folder / file).parent.mkdir(exist_ok=True)
                     (draft / file).replace(folder / file)
                 elif os.path.lexists(folder / file):
                     (folder / file).replace(draft / ".removed")
             flush_to_disk(folder)
+            if new:
+                write_json(record_of(folder / files[-1]), {"key": key, "checksums": checksums})
         except Exception:
             self.confirm()  # the cause may be that a later run has removed the draft
             raise

@@ -6,16 +6,18 @@ Snakemake uses this while it plans, so it imports no heavy library.
 import json
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kinloom.assembly import ASSEMBLY_FILES
 from kinloom.errors import UsageError
+from kinloom.files import sha256_of
 from kinloom.orthology.settings import Request
 from kinloom.pipeline.work import ASSEMBLY_WORK
 from kinloom.store.backups import labels_digest
+from kinloom.store.checksums import examine_changed
 from kinloom.store.layout import Store, content_key
 from kinloom.store.manifest import Manifest
 
@@ -27,6 +29,9 @@ OVERVIEW = RESULTS / "genomes.tsv"
 REPORT = RESULTS / "report.html"
 GENOME_RESULTS = RESULTS / "genomes"
 ORTHOLOGY_RESULTS = RESULTS / "orthology"
+RESULTS_CACHE = Path("work/written/digests.json")
+# In a genome's folder, this lists the files that have been inputs, and so are the user's for good.
+USERS_FILES = ".inputs"
 # In each list, the last file is written last.
 GENE_FILES = ("proteins.faa", "genes.gff3", "genome.json")
 ORTHOLOGY_FILES = (
@@ -60,11 +65,43 @@ def read_summary(path: Path) -> dict[str, Any]:
     return {}
 
 
+def record_of(last_file: Path) -> Path:
+    """Where the checksums of the files that were written together with this one are kept."""
+    return Path("work/written", content_key(str(last_file)))
+
+
+def is_as_written(last_file: Path, key: str = "") -> bool:
+    """False if one of those files was since deleted, edited or restored from a backup.
+
+    An assembly's files do not count, as people may curate them.
+    """
+    record = read_summary(path := record_of(last_file))
+    paths = {
+        last_file.parent / file: checksum
+        for file, checksum in record.get("checksums", {}).items()
+        if file not in ASSEMBLY_FILES
+    }
+    with suppress(OSError):
+        written = path.stat().st_ctime_ns
+        touched = [each for each in paths if each.stat().st_ctime_ns > written]
+        found = examine_changed(touched, sha256_of, RESULTS_CACHE) if touched else {}
+        return record.get("key") == key and found.items() <= paths.items()
+    return False
+
+
 def genome_summary(name: str) -> dict[str, Any]:
-    """Empty unless the genome's folder is complete."""
-    folder = GENOME_RESULTS / name
-    is_whole = all((folder / file).exists() for file in GENE_FILES)
-    return read_summary(folder / "genome.json") if is_whole else {}
+    """Empty unless the genome's files are as they were written."""
+    path = GENOME_RESULTS / name / "genome.json"
+    return read_summary(path) if is_as_written(path) else {}
+
+
+def folders_of_others(genomes: Container[str], subsets: Container[str]) -> list[Path]:
+    """The result folders of genomes and subsets that have left the config."""
+    ours = (
+        (GENOME_RESULTS.glob("*/genome.json"), genomes),
+        (ORTHOLOGY_RESULTS.glob("*/summary.json"), subsets),
+    )
+    return [path.parent for paths, names in ours for path in paths if path.parent.name not in names]
 
 
 def orthology_key(store: Store, manifest: Manifest, request: Request) -> str:
@@ -83,7 +120,8 @@ def _spellings(path: Path) -> set[str]:
 def _inputs_in_our_folders(project: "Project") -> Iterator[tuple[Path, Path]]:
     """Each such input as the config has it, and as a path from the project folder."""
     collection = project.collection
-    folders = RESULTS, ASSEMBLY_WORK, project.store.root
+    links = [path for path in (*RESULTS.glob("*"), *RESULTS.glob("*/*")) if path.is_symlink()]
+    folders = RESULTS, *links, ASSEMBLY_WORK, project.store.assembly("")
     roots = {f"{spelling}/": folder for folder in folders for spelling in _spellings(folder)}
     for path in (*collection.files, *(p for one in collection.genomes.values() for p in one.paths)):
         for spelling in _spellings(path):
@@ -104,6 +142,12 @@ def _may_be_replaced(place: Path, project: "Project") -> bool:
     return place in (OVERVIEW, REPORT)
 
 
+def users_files(folder: Path) -> list[str]:
+    path = folder / USERS_FILES
+    listed = path.read_text().split() if path.exists() else []
+    return [file for file in listed if (folder / file).exists()]
+
+
 def inputs_among_results(project: "Project") -> dict[str, list[str]]:
     """The configured inputs in each folder of results/genomes, such as curated contigs.
 
@@ -116,14 +160,13 @@ def inputs_among_results(project: "Project") -> dict[str, list[str]]:
                 f"{path} is an input, but a run may replace that file. Copy it to a folder of "
                 "your own, and name the copy in the config."
             )
-        if place.parent.parent == GENOME_RESULTS:
+        if place.parent.parent == GENOME_RESULTS and place.name in (*GENE_FILES, *ASSEMBLY_FILES):
             kept[place.parent.name].add(place.name)
-    assembled = (name for name, genome in project.collection.genomes.items() if genome.libraries)
-    for folder in map(GENOME_RESULTS.joinpath, assembled):
-        for file in read_summary(folder / "genome.json").get("inputs", ()):
-            if file in ASSEMBLY_FILES and (folder / file).exists():
+    for name in project.collection.genomes:
+        for file in users_files(folder := GENOME_RESULTS / name):
+            if _may_be_replaced(folder / file, project):
                 raise UsageError(
-                    f"{folder / file} was an input and may hold your edits, but the assembly of "
-                    f"{folder.name}'s reads would replace it. Move it away first."
+                    f"{folder / file} was an input and may hold your edits, but this run would "
+                    "replace it. Move it away first."
                 )
     return {name: sorted(files) for name, files in kept.items()}

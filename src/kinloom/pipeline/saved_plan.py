@@ -22,7 +22,7 @@ def save_plan(targets: Targets) -> None:
     content = pickle.dumps(targets)
     path = FOLDER / hashlib.sha256(content).hexdigest()[:24]
     with suppress(OSError):  # a project that may not be written can still be planned
-        for earlier in FOLDER.glob("*"):
+        for earlier in FOLDER.glob("[0-9a-f]" * 24):
             if earlier.stat().st_mtime < time.time() - KEPT_SECONDS:
                 earlier.unlink()
         with atomic(path) as draft:

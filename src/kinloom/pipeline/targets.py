@@ -4,7 +4,6 @@ import json
 import math
 import uuid
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
@@ -17,13 +16,15 @@ from kinloom.parallel import usable_cores
 from kinloom.pipeline.results import (
     ORTHOLOGY_RESULTS,
     OVERVIEW,
+    REPORT,
+    folders_of_others,
     genome_summary,
     inputs_among_results,
+    is_as_written,
     orthology_key,
     read_summary,
 )
 from kinloom.pipeline.work import (
-    OVERVIEW_DIGEST,
     OVERVIEW_REQUESTS,
     SUBSET_REQUESTS,
     genome_notes_file,
@@ -31,7 +32,7 @@ from kinloom.pipeline.work import (
     stage_marker,
     subset_tables_file,
 )
-from kinloom.project.genome import Keyed
+from kinloom.project.genome import Keyed, sources_of
 from kinloom.project.project import Project, some
 from kinloom.search.settings import SearchSettings
 from kinloom.store.inspection import inspect
@@ -139,11 +140,12 @@ class Targets:
         return [*map(str, self.damage), *[gone] * bool(archived)]
 
     def _has_orthogroups(self, request: Request, manifest: Manifest) -> bool:
-        project = self.project
-        written = read_summary(ORTHOLOGY_RESULTS / request.subset / "summary.json")
-        key = orthology_key(project.store, manifest, request)
+        project, path = self.project, ORTHOLOGY_RESULTS / request.subset / "summary.json"
+        written, key = read_summary(path), orthology_key(project.store, manifest, request)
         return (
             written.get("key") == key
+            and is_as_written(path)
+            and all(self._has_genome_folder(name, {}) for name in written["left_out"])
             and subset_tables_file(request.subset, key).exists()
             and bool(project.done_marker_for([project.genomes[name] for name in request.genomes]))
         )
@@ -161,16 +163,16 @@ class Targets:
         project = self.project
         archived = {name: list(map(str, one.archived)) for name, one in project.genomes.items()}
         key = content_key(__version__, project.keys, archived, self._subsets_of(), self.inputs)
-        last = request_file(OVERVIEW_REQUESTS, key, True)
-        with suppress(OSError):
-            checksum = sha256_of(OVERVIEW)
-            if (
-                OVERVIEW_DIGEST.read_text() == f"{last.name} {checksum}"
-                and genome_notes_file(checksum).exists()
-                and all(self._has_genome_folder(name, contents) for name in project.keys)
-            ):
-                return last
-        return request_file(OVERVIEW_REQUESTS, key, False)
+        digests = sources_of(project.genomes.values()).digests
+        is_current = (
+            is_as_written(OVERVIEW, request_file(OVERVIEW_REQUESTS, key, True).name)
+            and genome_notes_file(sha256_of(OVERVIEW)).exists()
+            and digests.items() <= project.sources.digests.items()
+            and all(self._has_genome_folder(name, contents) for name in project.keys)
+            and not folders_of_others(project.keys, self.requests)
+            and (is_as_written(REPORT) or not REPORT.exists())  # a new overview gives a new report
+        )
+        return request_file(OVERVIEW_REQUESTS, key, is_current)
 
     def lacking(self) -> list[str]:
         store = self.project.store

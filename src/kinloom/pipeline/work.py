@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 ASSEMBLY_WORK = Path("work/assembling")
 SUBSET_REQUESTS, OVERVIEW_REQUESTS = Path("work/subsets"), Path("work/overview")
-OVERVIEW_DIGEST = OVERVIEW_REQUESTS / "written.txt"
+REQUEST_NAMES = "[0-9a-f]" * 24 + "-*.json"
 GENOME_NOTES, SUBSET_TABLES = Path("work/report/notes"), Path("work/report/subsets")
 
 
@@ -41,7 +41,9 @@ def request_file(folder: Path, key: str, results_are_current: bool) -> Path:
     Kinloom judges by content, and has stale results made again by naming a file that is missing.
     """
     numbers = [int(path.stem.rpartition("-")[2]) for path in folder.glob(f"{key}-*.json")]
-    number = max(numbers, default=0) + (not (numbers and results_are_current))
+    # A second request is that of a job that has not started, and may be left from a killed run.
+    is_current = results_are_current and len(numbers) == len(list(folder.glob(REQUEST_NAMES))) == 1
+    number = max(numbers, default=0) + (not is_current)
     return folder / f"{key}-{number}.json"
 
 
@@ -54,7 +56,7 @@ def clear_away(paths: Iterable[Path], fence: "Fence") -> None:
 
 def take_request(path: Path, fence: "Fence") -> dict[str, Any]:
     """For the job that is given this file. It clears away those of earlier runs."""
-    clear_away(set(path.parent.glob("*.json")) - {path}, fence)
+    clear_away(set(path.parent.glob(REQUEST_NAMES)) - {path}, fence)
     return json.loads(path.read_bytes())
 
 

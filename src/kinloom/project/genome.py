@@ -1,7 +1,8 @@
 """What the config says of one genome, and the keys under which its results are stored."""
 
 import json
-from collections.abc import Iterable, Mapping
+import unicodedata
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict, dataclass, fields
 from functools import cache
 from importlib.metadata import version
@@ -15,6 +16,7 @@ from kinloom.genes.settings import READER_VERSION, GeneSettings
 from kinloom.project.text import user_path
 from kinloom.store.checksums import examine_changed
 from kinloom.store.layout import content_key
+from kinloom.store.sources import Sources
 
 DIGEST_CACHE = Path("work/digests.json")
 SEQUENCE_KEYS = ("proteins", "annotation", "assembly")
@@ -33,6 +35,11 @@ OMITTED_FROM_ASSEMBLY_KEY = {
 
 def file_digests(paths: Iterable[Path], folder: Path = Path()) -> dict[Path, str]:
     return examine_changed(paths, sha256_of, folder / DIGEST_CACHE, folder)
+
+
+def path_key(path: Path) -> str:
+    """Once a file is gone, nothing tells in which form the disk had the accents of its name."""
+    return unicodedata.normalize("NFC", str(path))
 
 
 @cache
@@ -148,3 +155,8 @@ class Keyed:
         name, entry, digests, archived, earlier_key = json.loads(text)
         digests = {Path(path): digest for path, digest in digests.items()}
         return cls(Genome.from_entry(name, entry), digests, tuple(map(Path, archived)), earlier_key)
+
+
+def sources_of(genomes: Collection[Keyed]) -> Sources:
+    digests = {path_key(path): digest for each in genomes for path, digest in each.digests.items()}
+    return Sources(digests, {each.source_key: each.key for each in genomes})

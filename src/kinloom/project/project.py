@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from kinloom.errors import DataError, StoreError, UsageError, suggest
 from kinloom.orthology.settings import Request
 from kinloom.project.config import load_collection
-from kinloom.project.genome import DIGEST_CACHE, Genome, Keyed, file_digests
+from kinloom.project.genome import DIGEST_CACHE, Genome, Keyed, file_digests, path_key
 from kinloom.store.checksums import read_cache
 from kinloom.store.inspection import Needs
 from kinloom.store.layout import Store
@@ -49,7 +49,7 @@ class Project:
         self.folder = folder
         self.store = Store(folder / Store.root)
         self.collection = load_collection(
-            config_files, overrides or {}, folder, lambda file: str(file) in self._last_digests
+            config_files, overrides or {}, folder, lambda file: path_key(file) in self._last_digests
         )
         self.homology = self.store.homology(self.collection.search)
         # After an upgrade a run finds genes anew, and until then queries use the earlier ones.
@@ -58,14 +58,14 @@ class Project:
         self.unusable: set[Path] = set()
 
     @cached_property
-    def _sources(self) -> Sources:
+    def sources(self) -> Sources:
         return Sources.load(self.store)
 
     @cached_property
     def _last_digests(self) -> dict[str, str]:
-        # Moving a file starts no job, so the store may not know its newest path.
+        # The cache also has files that no finished run has recorded, such as those of release 0.2.
         cached = read_cache(self.folder / DIGEST_CACHE).items()
-        return self._sources.digests | {path: digest for path, (_, digest) in cached}
+        return {path_key(Path(path)): digest for path, (_, digest) in cached} | self.sources.digests
 
     @cached_property
     def _done_markers(self) -> dict[Path, frozenset[str]]:
@@ -78,14 +78,14 @@ class Project:
     def _with_digests(self, genome: Genome, present: Mapping[Path, str]) -> Keyed:
         archived = tuple(path for path in genome.paths if path not in present)
         digests = {
-            path: present.get(path) or self._last_digests.get(str(path), "")
+            path: present.get(path) or self._last_digests.get(path_key(path), "")
             for path in genome.paths
         }
         keyed = Keyed(genome, digests, archived)
         can_be_read = genome.libraries or not archived
         if (self.is_planning and can_be_read) or self.store.genes(keyed.key).exists():
             return keyed
-        earlier = self._sources.tables.get(keyed.source_key, keyed.source_key)
+        earlier = self.sources.tables.get(keyed.source_key, keyed.source_key)
         return replace(keyed, earlier_key=earlier) if self.store.genes(earlier).exists() else keyed
 
     def keyed(self, names: Sequence[str]) -> dict[str, Keyed]:

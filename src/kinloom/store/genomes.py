@@ -27,10 +27,6 @@ from kinloom.store.ledger import DoneMarkers
 
 
 def save_genes(store: Store, key: str, genes: Genes) -> None:
-    store.open_for_writing()
-    # If the table is being made again, it may differ from the one that was searched.
-    for homology in store.homologies():
-        DoneMarkers(homology).remove(lambda genomes: key in genomes)
     content = content_key(*(genes.table[name].to_pylist() for name in ("gene_id", "protein")))
     summary = json.dumps(genes.summary | {"content": content})
     table = genes.table.replace_schema_metadata({"summary": summary})
@@ -38,8 +34,15 @@ def save_genes(store: Store, key: str, genes: Genes) -> None:
     with pq.ParquetWriter(sink, table.schema, compression="zstd", write_page_checksum=True) as file:
         file.write_table(table)
         file.add_key_value_metadata({"checksum": BLANK_CHECKSUM})
-    with atomic(store.genes(key)) as draft:
-        draft.write_bytes(with_checksum(sink.getvalue().to_pybytes()))
+    stored, path = with_checksum(sink.getvalue().to_pybytes()), store.genes(key)
+    if path.exists() and path.read_bytes() == stored:  # a job of a later run was quicker
+        return
+    store.open_for_writing()
+    # If the table is being made again, it may differ from the one that was searched.
+    for homology in store.homologies():
+        DoneMarkers(homology).remove(lambda genomes: key in genomes)
+    with atomic(path) as draft:
+        draft.write_bytes(stored)
 
 
 def _summary(file: pq.ParquetFile) -> dict[str, Any]:

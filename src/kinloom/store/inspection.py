@@ -58,6 +58,7 @@ class Damage:
 class Inspection:
     cache: Path | None = None  # with one, only files that have changed are read
     repairs: bool = False  # otherwise nothing in the store is changed
+    retries: bool = False  # whether an earlier version's rejections count as missing
     unusable: set[Path] = field(default_factory=set)
     found: list[Damage] = field(default_factory=list)
     files: int = 0
@@ -101,7 +102,7 @@ class Inspection:
         for path, found in self._examine(paths, examine).items():
             if found == MISMATCH:
                 self.quarantine(path, MISMATCH, "Its genes will be found again.")
-            elif found not in ("", REJECTED_BY):
+            elif self.retries and found not in ("", REJECTED_BY):
                 self.discard(path)
 
     def assemblies(self, folders: list[Path]) -> None:
@@ -109,7 +110,7 @@ class Inspection:
         for folder in filter(Path.exists, folders):
             if fault := fault_of(folder, digest):
                 self.quarantine(folder, fault, "Its reads will be assembled again.")
-            elif is_outdated_rejection(folder):
+            elif self.retries and is_outdated_rejection(folder):
                 self.discard(folder)
 
     def backups(self, records: list[Versions]) -> None:
@@ -149,7 +150,7 @@ class Inspection:
 def inspect(store: Store, needs: Needs, *, repairs: bool = False) -> Inspection:
     """Decay that leaves no trace on a file's dates is caught by the job that reads the file, or by
     `kinloom verify`."""
-    inspection = Inspection(INSPECTION_CACHE, repairs)
+    inspection = Inspection(INSPECTION_CACHE, repairs, retries=True)
     inspection.assemblies(list(map(store.assembly, needs.assemblies)))
     inspection.gene_tables(map(store.genes, needs.genomes))
     inspection.homology(store.root / "homology" / needs.homology)

@@ -6,29 +6,31 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-from kinloom.files import atomic, remove, sha256_of
+from kinloom.files import sha256_of
 from kinloom.genes.table import Suspicion
 from kinloom.pipeline.fence import Fence
 from kinloom.pipeline.jobs import Resources
-from kinloom.pipeline.jobs.publish import our_files, published_summary, users_own_files
+from kinloom.pipeline.jobs.publish import public_summary, publish_genome, replaceable_files
 from kinloom.pipeline.results import (
+    GENE_FILES,
     GENOME_RESULTS,
     ORTHOLOGY_FILES,
-    ORTHOLOGY_RESULTS,
     OVERVIEW,
+    folders_of_others,
+    is_as_written,
+    read_summary,
 )
 from kinloom.pipeline.work import (
-    OVERVIEW_DIGEST,
     SUBSET_TABLES,
     clear_away,
     genome_notes_file,
     superseding,
     take_request,
 )
-from kinloom.project.genome import Keyed
-from kinloom.store.genomes import status_of
+from kinloom.project.genome import Keyed, sources_of
+from kinloom.store.genomes import load_summary, status_of
 from kinloom.store.layout import Store
-from kinloom.store.sources import Sources
+from kinloom.store.rejections import with_own_paths
 from kinloom.tables import save_table
 
 COLUMNS = ("name", "status", "input", "genes", "genes_skipped", "residues", "subsets", "notes")
@@ -83,13 +85,26 @@ def _notes(keyed: Keyed, summary: dict[str, Any], twins: _Twins) -> list[str | S
     return list(map(_on_one_line, notes))
 
 
+def _published_summary(fence: Fence, keyed: Keyed, inputs: Sequence[str]) -> dict[str, Any]:
+    """The genome's summary, once its folder is up to date."""
+    name, key = keyed.genome.name, keyed.key
+    summary = with_own_paths(load_summary(Store().genes(key)), keyed.paths)
+    files, path = replaceable_files(name, inputs), GENOME_RESULTS / name / "genome.json"
+    is_current = read_summary(path) == public_summary(key, summary)
+    if not (is_current and is_as_written(path)):
+        # Contigs that are current stay, as someone may be curating them.
+        files = list(GENE_FILES) if is_current else files
+        publish_genome(fence, name, key, keyed.assembly_key, files, keyed.paths)
+    return summary
+
+
 def _overview_rows(
     fence: Fence, genomes: list[Keyed], listing: dict[str, Any]
 ) -> Iterator[dict[str, Any]]:
     twins = _Twins()
     for keyed in genomes:
         name = keyed.genome.name
-        summary = published_summary(fence, keyed, listing["inputs"].get(name, []))
+        summary = _published_summary(fence, keyed, listing["inputs"].get(name, []))
         yield {
             "name": name,
             "status": status_of(summary),
@@ -105,15 +120,10 @@ def _overview_rows(
 def _withdraw_others(fence: Fence, listing: dict[str, Any]) -> None:
     """Remove the files of what has left the config, but none that the user added."""
     subsets = {subset for own in listing["subsets"].values() for subset in own}
-    gone: dict[Path, Sequence[str]] = {
-        path.parent: ORTHOLOGY_FILES
-        for path in ORTHOLOGY_RESULTS.glob("*/summary.json")
-        if path.parent.name not in subsets
-    }
-    for path in GENOME_RESULTS.glob("*/genome.json"):
-        if (name := path.parent.name) not in listing["subsets"]:
-            gone[path.parent] = our_files(users_own_files(name, listing["inputs"].get(name, [])))
-    for folder, files in gone.items():
+    for folder in folders_of_others(listing["subsets"], subsets):
+        files: Sequence[str] = ORTHOLOGY_FILES
+        if folder.parent == GENOME_RESULTS:
+            files = replaceable_files(folder.name, listing["inputs"].get(folder.name, []))
         with fence.replacing(folder, files):
             pass
     clear_away((path for path in SUBSET_TABLES.glob("*") if path.name not in subsets), fence)
@@ -123,19 +133,15 @@ def write_overview(saved: Path) -> None:
     fence = Fence()
     listing = take_request(saved, fence)
     genomes = list(map(Keyed.from_json, listing["genomes"]))
-    digests = {str(path): digest for each in genomes for path, digest in each.digests.items()}
-    Sources(digests, {each.source_key: each.key for each in genomes}).add_to(Store())
-    remove([OVERVIEW_DIGEST])
+    sources_of(genomes).add_to(Store())
     _withdraw_others(fence, listing)
     rows = list(_overview_rows(fence, genomes, listing))
-    with fence.replacing(OVERVIEW.parent, [OVERVIEW.name]) as folder:
+    with fence.replacing(OVERVIEW.parent, [OVERVIEW.name], saved.name) as folder:
         as_text = (row | {"notes": " ".join(map(str, row["notes"]))} for row in rows)
         save_table(folder / OVERVIEW.name, COLUMNS, map(itemgetter(*COLUMNS), as_text))
         checksum = sha256_of(folder / OVERVIEW.name)
         with superseding(genome_notes_file(checksum), fence) as draft:
             draft.write_text(json.dumps(rows))
-    with atomic(OVERVIEW_DIGEST) as draft:
-        draft.write_text(f"{saved.name} {checksum}")
 
 
 def run(resources: Resources, request: str) -> None:

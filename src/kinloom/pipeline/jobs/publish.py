@@ -14,32 +14,32 @@ from kinloom.pipeline.jobs import Resources
 from kinloom.pipeline.results import (
     GENE_FILES,
     GENOME_RESULTS,
-    genome_summary,
-    read_summary,
+    USERS_FILES,
+    users_files,
 )
-from kinloom.project.genome import Keyed
 from kinloom.store.assemblies import checked_assembly
-from kinloom.store.genomes import load_genes, load_summary
+from kinloom.store.genomes import load_genes
 from kinloom.store.layout import Store
 from kinloom.store.rejections import with_own_paths
 
 
-def users_own_files(name: str, configured: Sequence[str]) -> list[str]:
-    """A file that has once been an input stays the user's, also when the config drops it."""
+def replaceable_files(name: str, inputs: Sequence[str]) -> list[str]:
+    """Those of a genome's files that are not the user's. This also records which ones are.
+
+    Where contigs have become an input, the rest of their assembly stays with them.
+    """
     folder = GENOME_RESULTS / name
-    earlier = read_summary(folder / "genome.json").get("inputs", [])
-    return sorted(file for file in {*configured, *earlier} if (folder / file).exists())
+    if kept := {*users_files(folder), *inputs}:
+        with atomic(folder / USERS_FILES) as draft:
+            draft.write_text("".join(f"{file}\n" for file in sorted(kept)))
+    else:
+        (folder / USERS_FILES).unlink(missing_ok=True)
+    assembly = () if kept & set(ASSEMBLY_FILES) else ASSEMBLY_FILES
+    return [file for file in (*assembly, *GENE_FILES) if file not in kept]
 
 
-def our_files(users_files: Sequence[str]) -> list[str]:
-    """Where contigs have become an input, the rest of their assembly stays with them."""
-    assembly = () if set(users_files) & set(ASSEMBLY_FILES) else ASSEMBLY_FILES
-    return [file for file in (*assembly, *GENE_FILES) if file not in users_files]
-
-
-def _described(key: str, summary: dict[str, Any], users_files: list[str]) -> dict[str, Any]:
-    shown = {name: value for name, value in summary.items() if name != "suspicions"}
-    return {"key": key, **shown, **({"inputs": users_files} if users_files else {})}
+def public_summary(key: str, summary: dict[str, Any]) -> dict[str, Any]:
+    return {"key": key} | {name: value for name, value in summary.items() if name != "suspicions"}
 
 
 def publish_genome(
@@ -47,36 +47,26 @@ def publish_genome(
     name: str,
     key: str,
     assembly_key: str | None,
-    inputs: Sequence[str],
+    files: Sequence[str],
     paths: Sequence[Path] = (),
 ) -> None:
-    """A rejected genome gets empty files, and the cause in genome.json."""
-    store, users_files = Store(), [] if assembly_key else users_own_files(name, inputs)
-    genes = load_genes(store.genes(key))
+    """Replace these `files`. A rejected genome gets empty ones, and the cause in genome.json."""
+    genes = load_genes(Store().genes(key))
     summary = with_own_paths(genes.summary, paths) if paths else genes.summary
-    with fence.replacing(GENOME_RESULTS / name, our_files(users_files)) as folder:
+    with fence.replacing(GENOME_RESULTS / name, files) as folder:
         write_proteins(genes, folder / "proteins.faa")
         write_gff3(genes, folder / "genes.gff3")
         if assembly_key:
-            assembly = checked_assembly(store, assembly_key)
-            for file in ASSEMBLY_FILES:
+            assembly = checked_assembly(Store(), assembly_key)
+            for file in set(files) & set(ASSEMBLY_FILES):
                 with atomic(folder / file) as draft:
-                    if "rejected" in summary and not (assembly / file).exists():
-                        draft.touch()
-                    else:
+                    if (assembly / file).exists():
                         shutil.copyfile(assembly / file, draft)
+                    draft.touch()
         with atomic(folder / "genome.json") as draft:
-            draft.write_text(json.dumps(_described(key, summary, users_files), indent=1) + "\n")
-
-
-def published_summary(fence: Fence, keyed: Keyed, inputs: Sequence[str]) -> dict[str, Any]:
-    name, key = keyed.genome.name, keyed.key
-    summary = with_own_paths(load_summary(Store().genes(key)), keyed.paths)
-    users_files = [] if keyed.assembly_key else users_own_files(name, inputs)
-    if genome_summary(name) != _described(key, summary, users_files):
-        publish_genome(fence, name, key, keyed.assembly_key, inputs, keyed.paths)
-    return summary
+            draft.write_text(json.dumps(public_summary(key, summary), indent=1) + "\n")
 
 
 def run(resources: Resources, listing: str) -> None:
-    publish_genome(Fence(), *json.loads(listing))
+    name, key, assembly_key, inputs = json.loads(listing)
+    publish_genome(Fence(), name, key, assembly_key, replaceable_files(name, inputs))
