@@ -33,7 +33,7 @@ RECORDED = {
     "ORTHOLOGY_VERSION 2": "69cf69f2d29ff7e5",
     "builtin 1": "04c56be547a89185",
     "READER_VERSION 2, Pyrodigal 3.7.1": "83bcd7eb8587c4aa",
-    "READER_VERSION 2": "1c5eece8417ec56b",
+    "READER_VERSION 2": "767711efe41f4b83",
 }
 
 

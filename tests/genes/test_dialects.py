@@ -253,6 +253,82 @@ def test_a_gene_that_ends_in_tga_is_not_joined_to_its_namesake(tmp_path, attribu
     assert column(genes, "protein") == [A, B[: second // 3]]
 
 
+@pytest.mark.parametrize("strands", ["++", "--", "+-", "-+", ".."])
+@pytest.mark.parametrize(
+    "attributes", ["Name=kinase", "ID=x", "ID=g{};Parent=c", 'gene_id "x"; transcript_id "x";']
+)
+def test_namesakes_without_their_stop_codons_stay_apart(tmp_path, strands, attributes):
+    rows, bases = [], ""
+    for residues, strand in zip((A, B), strands, strict=True):
+        start = len(bases) + (4 if strand == "-" else 1)
+        rows.append(f"c CDS {start} {start + 119} {strand} 0 {attributes.format(start)}")
+        bases += (opposite if strand == "-" else str)(coding(residues)) + "CCCC"
+    assert column(read(tmp_path, annotation=gff3(rows, c=bases)), "protein") == [A, B]
+
+
+def test_stop_codon_rows_part_spliced_namesakes(tmp_path):
+    places = ["transcript 1 543 + .", "CDS 261 310 + 0", "CDS 341 410 + 1", "CDS 421 540 + 0"]
+    places += ["stop_codon 411 413 + 0", "stop_codon 541 543 + 0"]
+    content = gtf([f'c {place} gene_id "x"; transcript_id "x";' for place in places])
+    genes = read(tmp_path, annotation=content, assembly=fasta(c=CONTIG + "ATT" + coding(A)[3:]))
+    assert column(genes, "protein") == [C, A]
+
+
+@pytest.mark.parametrize(
+    ("second", "end", "others"),
+    [
+        ("K" + B[1:], 250, []),
+        (B, 253, []),
+        (B, 250, ["c mRNA 1 253 + . ID=t"]),
+        (B, 250, ["c stop_codon 251 253 + 0 Parent=t"]),
+    ],
+    ids=["no start", "stop included", "transcript row", "stop row"],
+)
+def test_an_intron_may_start_with_a_stop_codon(tmp_path, second, end, others):
+    rows = ["c CDS 1 120 + 0 Parent=t", f"c CDS 131 {end} + 0 Parent=t", *others]
+    content = gff3(rows, c=coding(A) + "C" * 7 + coding(second))
+    assert proteins(read(tmp_path, annotation=content)) == {"t": A + second}
+
+
+def test_overlapping_genes_of_one_parent_are_no_isoforms(tmp_path):
+    bases = "ATGCATG" + "CCA" * 20 + "CCTAAC" + "TTAA"
+    rows = ["c CDS 1 72 + 0 ID=a;Parent=c", "c CDS 5 77 + 0 ID=b;Parent=c"]
+    assert list(proteins(read(tmp_path, annotation=gff3(rows, c=bases)))) == ["a", "b"]
+
+
+@pytest.mark.parametrize(("left", "right"), [(-1, 0), (0, 1), (0, -1), (-1, -1), (1, 1), (1, 0)])
+def test_positions_that_are_off_by_one(tmp_path, left, right):
+    content = in_cds_rows(lambda row: {3: str(int(row[3]) + left), 4: str(int(row[4]) + right)})
+    content += "d\tmerged\tCDS\t1\t123\t.\t+\t0\tID=d\n"
+    genes = read(tmp_path, annotation=content, assembly=DNA + fasta(d=coding(A)))
+    clean = read(tmp_path, annotation=GFF3)
+    assert column(genes, "parts")[:3] == column(clean, "parts")
+    assert proteins(genes) == ABC | {"d": A} and warned(genes, "off by one")
+
+
+def test_a_row_is_a_comment_unless_a_contig_is_so_named(tmp_path):
+    rows = ["#2 CDS 1 123 + 0 ID=a", "#c CDS 1 123 + 0 ID=removed", "c CDS 1 123 + 0 ID=b"]
+    content = gff3(rows, **{"#2": coding(A), "c": coding(B)})
+    assert proteins(read(tmp_path, annotation=content)) == {"a": A, "b": B}
+
+
+@pytest.mark.parametrize("indent", [10, 21])
+def test_genbank_keys_may_be_indented_deeply(tmp_path, indent):
+    content = re.sub(r"(?m)^ {5}(?=CDS)", " " * indent, GENBANK)
+    note = "".join(f"{' ' * 21}{line}\n" for line in ('/note="like the', "CDS 1..60", 'of x"'))
+    content = content.replace("1..123\n", "1..123\n" + note)
+    assert proteins(read(tmp_path, annotation=content)) == ABC
+
+
+@pytest.mark.parametrize(
+    ("gene", "cds"), [("1..123", ""), ('1..130 /gene="x"', ' /gene="x"'), ("<1..123", ' /gene="y"')]
+)
+def test_a_pseudogene_needs_no_locus_tag(tmp_path, gene, cds):
+    features = [f"gene {gene} /pseudo", f"CDS 1..123{cds}", 'CDS complement(131..253) /gene="x"']
+    genes = read(tmp_path, annotation=genbank(features, CONTIG))
+    assert (proteins(genes), list(skipped(genes).values())) == ({"x": B}, ["pseudogene"])
+
+
 def test_a_gene_on_an_alternate_scaffold_counts_once(tmp_path):
     contigs = {"NT_1.1": coding(A + "K"), "NC_1.1": coding(A)}
     places = [(name, len(bases)) for name, bases in contigs.items()]

@@ -44,6 +44,10 @@ def test_the_longest_isoform_stays(tmp_path, short, long):
         ("a gene=rpmG2", "b gene=rpmG2"),
         ("a gene=unknown", "b gene=unknown"),
         ("WP_1.1", "WP_1.2"),
+        ("strain_12-T1", "strain_12-T2"),
+        ("g1.t1", "g1.t1"),
+        ("a [GeneID=0]", "b [GeneID=0]"),
+        ("a gene:NA transcript:1", "b gene:NA transcript:2"),
         ("a gene=ABC1", "b gene=ABC1"),
         ("a locus=NODE_1_length_9", "b locus=NODE_1_length_9"),
         ("a [locus_tag=T_1]", "b [locus_tag=T_1]"),
@@ -74,7 +78,15 @@ def test_copies_of_a_gene_are_all_kept(tmp_path, key):
         ("", "None", "empty sequence"),
         ("", "#N/A", "empty sequence"),
         ("", "X" * 30, "empty sequence"),
+        ("", "FALSE", "empty sequence"),
+        ("", "deleted", "empty sequence"),
         ("", "ACGU" * 6, "not a protein"),
+        ("", "ACGT" * 6 + "Y", "not a protein"),
+        ("", "Error", "not a protein"),
+        ("", "ERROR", "not a protein"),
+        ("", "partial", "not a protein"),
+        ("", "hypothetical protein", "not a protein"),
+        ("", "membrane lipid", "not a protein"),
     ],
 )
 def test_records_that_are_no_gene(tmp_path, description, letters, reason):
@@ -82,6 +94,24 @@ def test_records_that_are_no_gene(tmp_path, description, letters, reason):
         tmp_path, proteins=f">x {description}\n{letters}\n>a pseudouridine synthase\n{A}\n"
     )
     assert (proteins(genes), skipped(genes)) == ({"a": A}, {"x": reason})
+
+
+@pytest.mark.parametrize("case", [str.upper, str.lower])
+def test_short_peptides_stay(tmp_path, case):
+    peptides = [A, "GTGG", "DRVYIHPF", "MKRISTTITT TITITTGNGA G", "GAGCGTGSGRGAGSGKGAGTGS"]
+    content = "".join(f">p{at}\n{case(each)}\n" for at, each in enumerate(peptides))
+    genes = read(tmp_path, proteins=content + ">pasted\nmrvlk\n")
+    assert column(genes, "protein") == [each.replace(" ", "") for each in [*peptides, "MRVLK"]]
+
+
+def test_isoforms_of_a_database_gene_need_share_no_sequence(tmp_path):
+    content = f">p16 [GeneID=1029]\n{A}K\n>arf [GeneID=1029]\n{B}\n"
+    assert skipped(read(tmp_path, proteins=content)) == {"arf": "shorter isoform"}
+
+
+def test_joined_files_keep_the_longest_isoform_of_each(tmp_path):
+    content = f">g1.t1\n{A}\n>g1.t2\n{A}{B}\n>g1.t1\n{A}{C}K\n>g1.t2\n{C}\n"
+    assert column(read(tmp_path, proteins=content), "protein") == [A + B, A + C + "K"]
 
 
 @pytest.mark.parametrize("stop", "*.")
@@ -103,7 +133,7 @@ def test_a_sequence_on_its_header_line_is_named(tmp_path, separator):
 
 
 def test_a_tie_between_isoforms_does_not_depend_on_order(tmp_path):
-    records = [f">g1.t1\n{A}\n", f">g1.t2\n{B}\n"]
+    records = [f">g1.t1\n{A}\n", f">g1.t2\n{A[:20]}{B[20:]}\n"]
     forward, backward = (read(tmp_path, proteins="".join(records[::step])) for step in (1, -1))
     assert forward.table.num_rows == 1 and proteins(forward) == proteins(backward)
 

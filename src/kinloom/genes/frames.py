@@ -62,14 +62,18 @@ def bases_of(parts: list[Part], contigs: dict[str, Contig]) -> str:
 def ends_in_stop(parts: list[Part], contigs: dict[str, Contig]) -> bool:
     last = parts[-1]
     start = last.end - 2 if last.strand == "+" else last.start
-    codon = bases_of([last._replace(start=start, end=start + 2)], contigs)
-    return sum(part.length for part in parts) % 3 == 0 and codon in _STOPS
+    codon = Part(last.contig, start, start + 2, last.strand)
+    return sum(part.length for part in parts) % 3 == 0 and bases_of([codon], contigs) in _STOPS
+
+
+def is_followed_by_stop(part: Part, contigs: dict[str, Contig]) -> bool:
+    return bases_of([next_codon(part)], contigs) in _STOPS
 
 
 def next_codon(last: Part) -> Part:
     """The three bases downstream of a part."""
     start = last.end + 1 if last.strand == "+" else last.start - 3
-    return last._replace(start=start, end=max(0, start + 2))
+    return Part(last.contig, start, max(0, start + 2), last.strand)
 
 
 def cut_at_origin(part: Part, length: int) -> list[Part]:

@@ -1,7 +1,7 @@
 """Choosing which records stand for a gene (isoforms and repeated annotations), and unique IDs."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from kinloom.genes.model import Gene, ParsedGenome, first_few, make_unique, span
 
@@ -100,8 +100,20 @@ def _isoform_groups(genome: ParsedGenome) -> Iterator[list[Gene]]:
         )
         for extent, gene in placed:
             if overlapping and extent.start + _MAX_OVERLAP_OF_NEIGHBOURS > group_end:
-                yield overlapping
+                yield from _by_frame(overlapping)
                 overlapping = []
             overlapping.append(gene)
             group_end = max(group_end, extent.end)
-        yield overlapping
+        yield from _by_frame(overlapping)
+
+
+def _by_frame(overlapping: list[Gene]) -> Iterable[list[Gene]]:
+    """Unspliced genes in different frames share no codon, so they are only neighbours."""
+    if any(len(gene.parts) > 1 for gene in overlapping):
+        return [overlapping]
+    groups = defaultdict(list)
+    for gene in overlapping:
+        part = gene.parts[0]
+        first_base = part.start + gene.phase if part.strand == "+" else part.end - gene.phase
+        groups[first_base % 3].append(gene)
+    return groups.values()

@@ -177,7 +177,7 @@ def _report_stops(
         raise DataError(
             f"{path}, line {interrupted[0].line_number}: {counted} under genetic code "
             f"{interrupted[0].genetic_code}, starting with this one. Check that the sequence is "
-            "the one that was annotated, or set `genetic_code`."
+            "the one that was annotated and that positions count from 1, or set `genetic_code`."
         )
     named = [_display_name(gene) for gene in interrupted]
     genome.warnings.append(

@@ -32,15 +32,19 @@ _HEADER_START = re.compile(r"\n[ \t]*>")
 _NOT_SEQUENCE = re.compile(
     r"^[ \t]*(?:[;#].*|//$|\d+(?=[ \t]+[A-Za-z]))|(?<=[ \t])\d+$|[\xa0\u200b]", re.M
 )
-_LONG_RUN_OF_BASES = re.compile(rb"[ACGTUN]{20,}")
+_LONG_RUN_OF_BASES = re.compile(rb"[%s]{20,}" % NUCLEOTIDES)
 # What BioMart, scripts and spreadsheets write for a gene that has no protein.
 _PLACEHOLDER = re.compile(
     r"\s*(?:(?:protein |peptide )?sequence (?:is )?(?:un|not )available|not? [a-z ]+|unavailable"
-    r"|none|null|nan|#?n/?a|unknown|missing|pseudo(?:gene)?|undefined)\.?\s*",
+    r"|none|null|nan|#?n/?a|unknown|missing|pseudo(?:gene)?|undefined"
+    r"|true|false|deleted|failed|empty|nil|invalid|withdrawn)\.?\s*",
     re.I,
 )
 _MAX_PLACEHOLDER_CHARACTERS = 80
+# A few words on one line, unless they start with M and are a peptide, whole or in blocks of ten.
+_WORDS = re.compile(r"\s*+(?!m(?:\w{9} |\w*\.?\s*$))[a-z]{1,20}(?: [a-z]{1,20})*\.?\s*", re.I)
 _ENDS_IN_SEQUENCE = re.compile(r'(?:\t"?[A-Z]{5,}+|[\t ,;]"?[A-Za-z]{30,}+)[A-Z*]*+[",;\s]*+$')
+_MAX_LETTERS_OF_WORDS = 40
 _MIN_LETTERS_TO_DETECT = 10
 
 
@@ -92,8 +96,10 @@ def parse_fasta(
     which may be empty, and in which proteins are ignored.
     """
     fasta = Fasta([], [], [], "protein")
-    line_numbers = []
-    for line_number, header, letters in _records(text, embedded or text.blocks(), alphabet):
+    line_numbers, openings = [], []
+    for line_number, header, opening, letters in _records(
+        text, embedded or text.blocks(), alphabet
+    ):
         if not letters and _ENDS_IN_SEQUENCE.search(header):
             raise text.error(
                 "the sequence is on the header's line, after a tab or another separator, as a "
@@ -109,6 +115,7 @@ def parse_fasta(
             fasta.descriptions.append(description)
             fasta.sequences.append(sequence)
             line_numbers.append(line_number)
+            openings.append(opening)
         else:
             fasta.skipped.append(Skipped(record_id, "empty sequence"))
     if embedded and not fasta.ids:
@@ -132,7 +139,7 @@ def parse_fasta(
         else:
             fasta.sequences[index] = as_dna(sequence)
     if fasta.alphabet == "protein":
-        _skip_stray_dna(fasta)
+        _skip_non_proteins(fasta, openings)
     return fasta
 
 
@@ -163,9 +170,12 @@ def check_id(text: TextFile, line_number: int, given: str) -> None:
 
 def _records(
     text: TextFile, blocks: Iterable[str], alphabet: Alphabet | None
-) -> Iterator[tuple[int, str, bytes]]:
-    """Yield each record's line number, header and letters, checking limits as they arrive."""
-    header, header_line = None, 0
+) -> Iterator[tuple[int, str, str, bytes]]:
+    """Yield each record's line number, header, first characters as typed, and letters.
+
+    Limits are checked as the records arrive.
+    """
+    header, header_line, opening = None, 0, ""
     pieces: list[bytes] = []
     length = total = count = 0
     line_number = text.line_number + 1
@@ -179,12 +189,14 @@ def _records(
         else:
             pieces.append(_letters(text, line_number, continued, alphabet))
             length += len(pieces[-1])
+            opening = (opening + continued)[:_MAX_PLACEHOLDER_CHARACTERS]
         line_number += continued.count("\n")
         for record in started:
             if header is not None:
                 total += length
-                yield header_line, header, b"".join(pieces)
+                yield header_line, header, opening, b"".join(pieces)
             header, _, body = record.partition("\n")
+            opening = body[:_MAX_PLACEHOLDER_CHARACTERS]
             header_line = line_number + 1
             pieces = [_letters(text, header_line + 1, body, alphabet)]
             length = len(pieces[0])
@@ -200,7 +212,7 @@ def _records(
             _check_long_record(text, header_line, pieces, length, alphabet)
         text.check_size(count, total + length)
     if header is not None:
-        yield header_line, header, b"".join(pieces)
+        yield header_line, header, opening, b"".join(pieces)
 
 
 def _check_preamble(text: TextFile, line_number: int, preamble: str) -> None:
@@ -287,12 +299,26 @@ def _is_protein(letters: bytes) -> bool:
     return may_be_protein and _detect_alphabet([letters], "nucleotide") == "protein"
 
 
-def _skip_stray_dna(fasta: Fasta) -> None:
-    """Set aside genes that were pasted among the proteins untranslated."""
+def _skip_non_proteins(fasta: Fasta, openings: list[str]) -> None:
+    """Set aside untranslated genes, and words that stand where a protein should."""
+    sample = openings[:: 1 + len(openings) // 100]
+    cases = [opening.isupper() for opening in sample if not _WORDS.fullmatch(opening)]
+    in_capitals = 2 * sum(cases) > len(cases)
+
+    def is_dna(sequence: bytes) -> bool:
+        ambiguous = len(sequence.translate(None, _BASES))
+        return ambiguous <= 0.1 * len(sequence) and set(as_dna(sequence)) >= set(b"ACGT")
+
+    def is_words(opening: str) -> bool:
+        # O is pyrrolysine, which only a few long enzymes have.
+        is_odd = "O" in opening.upper() or (in_capitals and not opening.isupper())
+        return is_odd and bool(_WORDS.fullmatch(opening))
+
     stray = {
         index
-        for index, sequence in enumerate(fasta.sequences)
-        if _LONG_RUN_OF_BASES.fullmatch(sequence) and set(as_dna(sequence)) >= set(b"ACGT")
+        for index, (sequence, opening) in enumerate(zip(fasta.sequences, openings, strict=True))
+        if (_LONG_RUN_OF_BASES.fullmatch(sequence) and is_dna(sequence))
+        or (len(sequence) <= _MAX_LETTERS_OF_WORDS and is_words(opening))
     }
     if stray:
         fasta.skipped += [Skipped(fasta.ids[index], "not a protein") for index in sorted(stray)]

@@ -6,6 +6,7 @@ LOCUS lines that common annotators write, and only warns of a record that is cut
 
 import re
 import warnings
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -30,6 +31,8 @@ _QUALIFIER_COLUMN = 21
 _NOT_SEQUENCE = b"0123456789 \t-.~"  # positions and gaps
 _SECTIONS_AFTER_FEATURES = ("ORIGIN", "CONTIG", "BASE", "WGS", "TSA", "TLS", "COMMENT")
 _FEATURE_KEYS = {"cds": "CDS", "gene": "gene"}
+_KEY_AND_LOCATION = re.compile(r"\s+[\w'-]+\s+(?:[a-z]+\()*(?:[\w.]+:)?<?\d+\.\.\S*")
+_POSITION = re.compile(r"\d{1,12}")
 
 _EMBL_LENGTH = re.compile(r"\b(\d{1,12}) +(BP|AA)\b", re.I)
 _EMBL_VERSION = re.compile(r"; *SV (\d+) *;")
@@ -130,7 +133,7 @@ def _read_record(text: TextFile, lines: Iterator[str], record: _Record) -> bool:
     """Fill in `record`, keeping only gene and CDS features; False if it has no proper end."""
     section = ""
     feature = None
-    feature_size = 0
+    feature_size = quotes = 0
     for line in lines:
         line = line.replace("\xa0", " ")  # as copied from a web page
         if line == "//":
@@ -158,11 +161,14 @@ def _read_record(text: TextFile, lines: Iterator[str], record: _Record) -> bool:
                 record.version = words[0]
         elif section == "FEATURES":
             line = line.expandtabs()
-            if not (line[: _QUALIFIER_COLUMN // 2].isspace() or line.lstrip().startswith("/")):
+            quotes += line.count('"')
+            if not (line[: _QUALIFIER_COLUMN // 2].isspace() or line.lstrip().startswith("/")) or (
+                ".." in line and quotes % 2 == 0 and _KEY_AND_LOCATION.fullmatch(line)
+            ):
                 kind, _, location = line.strip().partition(" ")
                 if kind.isdigit():
                     raise text.error("the sequence starts without an ORIGIN line. Add one.")
-                feature, feature_size = None, 0
+                feature, feature_size, quotes = None, 0, 0
                 if key := _FEATURE_KEYS.get(kind.lower()):
                     feature = _Feature(key, text.line_number, [location.strip()])
                     record.features.append(feature)
@@ -211,19 +217,25 @@ def _contig(text: TextFile, record: _Record, sequences: dict[str, bytes]) -> tup
 def _genes(text: TextFile, record: _Record, contig: Contig) -> list[Gene]:
     scanner = GenBankScanner()
     parsed = [(feature, *_parse_feature(text, scanner, feature)) for feature in record.features]
-    pseudogene_tags = {
-        qualifiers.get("locus_tag")
-        for feature, _, qualifiers in parsed
-        if feature.kind == "gene" and is_pseudogene(qualifiers)
-    }
+    pseudogenes: dict[object, list[tuple[int, int]]] = defaultdict(list)  # extents, by each key
+    for feature, location, qualifiers in parsed:
+        if feature.kind == "gene" and is_pseudogene(qualifiers):
+            for key in filter(None, _gene_keys(location, qualifiers)):
+                pseudogenes[key].append(_extent(location))
     genes = []
     for feature, location, qualifiers in parsed:
         if feature.kind != "CDS":
             continue
         ids = [seed_id(qualifiers), qualifiers.get("gene")]
         gene = make_gene(text, feature.line_number, qualifiers, ids)
-        if gene.locus and not gene.protein and gene.locus in pseudogene_tags:
-            gene.skip_reason = "pseudogene"
+        if pseudogenes and not gene.protein:
+            start, end = _extent(location)
+            keys = _gene_keys(location, qualifiers)
+            named = [extent for key in keys for extent in pseudogenes.get(key, ())]
+            if any(left <= end and start <= right for left, right in named) or (
+                gene.locus in pseudogenes
+            ):
+                gene.skip_reason = "pseudogene"
         gene.locus = gene.locus or gene.name
         codon_start = qualifiers.get("codon_start", "1")
         if codon_start not in ("1", "2", "3"):
@@ -234,6 +246,17 @@ def _genes(text: TextFile, record: _Record, contig: Contig) -> list[Gene]:
         _set_location(text, gene, location, contig)
         genes.append(gene)
     return genes
+
+
+def _gene_keys(location: str, qualifiers: Qualifiers) -> tuple[object, ...]:
+    """What a CDS may share with its gene. Copies share a name too, so the two must also overlap."""
+    place = (_extent(location), "complement" in location)
+    return qualifiers.get("locus_tag"), qualifiers.get("gene"), place
+
+
+def _extent(location: str) -> tuple[int, int]:
+    positions = list(map(int, _POSITION.findall(location))) or [0]
+    return min(positions), max(positions)
 
 
 def _parse_feature(

@@ -8,14 +8,22 @@ Where the file leaves any of this open, the reading frame decides.
 import re
 from collections import Counter, defaultdict
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, product
 
 from kinloom.errors import DataError
-from kinloom.genes.frames import PERMISSIVE_CODE, Frame, cut_at_origin, ends_in_stop, frame_of
+from kinloom.genes.frames import (
+    PERMISSIVE_CODE,
+    Frame,
+    cut_at_origin,
+    ends_in_stop,
+    frame_of,
+    is_followed_by_stop,
+    next_codon,
+)
 from kinloom.genes.model import Contig, Gene, ParsedGenome, Part, first_few
 from kinloom.genes.readers.contig_names import AnnotatedContig, loose_name, match_contigs
 from kinloom.genes.readers.fasta import Fasta
-from kinloom.genes.readers.gff_rows import Gff, Row
+from kinloom.genes.readers.gff_rows import Gff, Row, restore_rows
 from kinloom.genes.readers.gtf import apply_codon_rows, link_gtf_parents
 from kinloom.genes.readers.qualifiers import clean_text, is_pseudogene, make_gene, seed_id
 from kinloom.genes.readers.text import TextFile, excerpt
@@ -37,10 +45,12 @@ _PROTEIN_TYPES = ("protein", "polypeptide")
 _GROUPING_KEYS = ("locus_tag", "ID", "protein_id", "Name")  # what rows without a parent may share
 _INHERITED_KEYS = ("locus_tag", "gene", "product", "Dbxref")
 _PART_NUMBER = re.compile(r"[0-9]{1,6}")
+_MAX_SAMPLED_ROWS = 100  # for finding how positions are counted
 
 
 def genes_from_gff(text: TextFile, gff: Gff, assembly: Fasta | None) -> ParsedGenome:
     genome = ParsedGenome()
+    restore_rows(text, gff, assembly or gff.fasta)
     if gff.ignored_lines:
         lines = first_few([str(number) for number in gff.ignored_lines])
         genome.warnings.append(f"Lines that are no proper row and no CDS were ignored: {lines}.")
@@ -54,6 +64,7 @@ def genes_from_gff(text: TextFile, gff: Gff, assembly: Fasta | None) -> ParsedGe
         )
     genome.add_assembly(fasta)
     _match_contigs(text, gff, genome)
+    _correct_positions(text, gff, genome)
     link_gtf_parents(gff)
     parents: Parents = {}
     for row in gff.others:
@@ -71,8 +82,13 @@ def genes_from_gff(text: TextFile, gff: Gff, assembly: Fasta | None) -> ParsedGe
             "placed by their parent or their reading frame."
         )
     for parent_id, siblings in _sibling_groups(gff, parents):
-        groups = _split_siblings(siblings, parent_id is not None, genome.contigs)
         key = (siblings[0].part.contig, parent_id or "")
+        groups = _split_siblings(siblings, parent_id is not None, genome.contigs)
+        stops = {row.part for row in codons.get(key, ()) if row.kind == "stop_codon"}
+        if len(siblings) > 1 and (len(stops) > 1 or not _is_spanned(siblings, parents.get(key))):
+            groups = [
+                run for rows in groups for run in _split_at_stops(rows, stops, genome.contigs)
+            ]
         layouts = [_best_layout(text, rows, parents.get(key), genome.contigs) for rows in groups]
         genes = [_gene(text, parents, rows, parent_id, len(groups) == 1) for rows in layouts]
         if codon_types and parent_id:
@@ -148,6 +164,47 @@ def _rename_contigs(
         genome.warnings.append(
             f"Contigs were matched to sequences of other names: {first_few(pairs)}."
         )
+
+
+def _correct_positions(text: TextFile, gff: Gff, genome: ParsedGenome) -> None:
+    """Move starts or ends by one base if the codons show it, as in a file made from BED.
+
+    Rows that are complete genes as they stand are left alone, as files get merged.
+    """
+
+    def moved(part: Part, left: int, right: int) -> Part:
+        start, end = (left, right) if part.start <= part.end else (right, left)
+        return part._replace(start=part.start + start, end=part.end + end)
+
+    def end_codons(row: Row, left: int = 0, right: int = 0) -> int:
+        frame = max(
+            _frame([part], phase, genome.contigs)
+            for part in _placements(moved(row.part, left, right), genome.contigs)
+            for phase in {0, row.phase or 0}
+        )
+        return frame.has_start + frame.has_stop if row.part.start + left > 0 else 0
+
+    sample = gff.coding[:: 1 + len(gff.coding) // _MAX_SAMPLED_ROWS]
+    sample = [row for row in sample if not is_pseudogene(row.attributes) and end_codons(row) < 2]
+    shifts = product((-1, 0, 1), repeat=2)
+    counts = {shift: sum(end_codons(row, *shift) for row in sample) for shift in shifts}
+    left, right = max(counts, key=counts.__getitem__)
+    # Where only one end is off, the other still gives half of the codons. Chance gives a few.
+    if counts[left, right] > 1.5 * counts[0, 0] + max(2, len(sample) / 20):
+        for row in (*gff.coding, *gff.codons, *gff.others):
+            if row.part.start + left > 0 and (row.kind != "cds" or end_codons(row) < 2):
+                row.part = moved(row.part, left, right)
+        genome.warnings.append(
+            "Positions were off by one, as the start and stop codons show. Starts were moved by "
+            f"{left} and ends by {right}."
+        )
+    for row in gff.coding:
+        if row.part.start < 1 or row.part.end < 1:
+            raise text.error(
+                f"this CDS runs from {row.part.start} to {row.part.end}, but positions are "
+                "counted from 1. Mend it.",
+                row.line_number,
+            )
 
 
 def _sibling_groups(gff: Gff, parents: Parents) -> list[tuple[str | None, list[Row]]]:
@@ -287,6 +344,53 @@ def _split_siblings(
     for group in groups.values():
         genes += [[row] for row in group] if _are_separate_genes(group, contigs) else [group]
     return genes
+
+
+def _is_spanned(rows: list[Row], parent: Row | None) -> bool:
+    """Whether the row of a gene or transcript says that these rows belong together."""
+    if not (parent and parent.kind.endswith(("gene", "rna", "transcript"))):
+        return False
+    return all(parent.part.start <= row.part.start <= parent.part.end for row in rows)
+
+
+def _split_at_stops(
+    rows: list[Row], stops: set[Part], contigs: dict[str, Contig]
+) -> list[list[Row]]:
+    """Separate namesakes whose rows leave out the stop codon, and so read as one open frame.
+
+    An intron may start with a stop codon too. So one of `stops`, the stop_codon rows, must lie
+    between the rows or, if there are none, a new gene must start after such a codon.
+    """
+    if len(rows) == 1 or any(map(_order_is_given, rows)):
+        return [rows]
+    parts = [*_parts(rows), *stops]
+    if stops in ({min(parts)}, {max(parts)}) and len({part.strand for part in parts}) == 1:
+        return [rows]  # the usual GTF transcript
+
+    def are_two_genes(first: list[Row], second: list[Row]) -> bool:
+        one, other = (
+            max(_frame(_parts(run), phase, contigs) for phase in {0, run[0].phase or 0})
+            for run in (first, second)
+        )
+        if first[0].part.strand != second[0].part.strand:
+            return one.is_complete or other.is_complete
+        return next_codon(first[-1].part) in stops if stops else one.has_stop and other.has_start
+
+    for layout in _layouts(rows, None, contigs):
+        if ends_in_stop(_parts(layout), contigs):
+            continue  # these rows do include their stop codon
+        runs: list[list[Row]] = []
+        for strand in sorted({row.part.strand for row in layout}):
+            on_strand = [row for row in layout if row.part.strand == strand]
+            if len(on_strand) < len(layout):
+                on_strand = _in_translation_order(on_strand, contigs)
+            for at, row in enumerate(on_strand):
+                if not at or is_followed_by_stop(on_strand[at - 1].part, contigs):
+                    runs.append([])
+                runs[-1].append(row)
+        if any(are_two_genes(*pair) for pair in pairwise(runs)):
+            return runs
+    return [rows]
 
 
 def _are_separate_genes(rows: list[Row], contigs: dict[str, Contig]) -> bool:

@@ -93,6 +93,7 @@ class Gff:
     is_gtf: bool = False
     row_count: int = 0
     ignored_lines: list[int] = field(default_factory=list)  # neither a row nor a comment
+    commented_rows: list[tuple[int, str]] = field(default_factory=list)  # with their line numbers
 
     def rename_contigs(self, names: dict[str, str]) -> None:
         if all(old == new for old, new in names.items()):
@@ -126,6 +127,7 @@ def parse_gff(text: TextFile, *, with_fasta: bool) -> Gff:
         gff.likely_lengths |= section.likely_lengths
         gff.circular |= section.circular
         gff.ignored_lines += section.ignored_lines
+        gff.commented_rows += section.commented_rows
         gff.row_count += section.row_count
         gff.is_gtf |= section.is_gtf
     return gff
@@ -153,14 +155,25 @@ def _sections(text: TextFile, with_fasta: bool) -> Iterator[Gff]:
             gff = Gff()
         elif line and not line.startswith(("#", '"#')):
             _add_row(text, gff, line)
+        elif _TYPE_START_END.search(line, 0, 3 * limits.MAX_ID_CHARACTERS):
+            gff.commented_rows.append((text.line_number, line))
         text.check_size(earlier_records + _record_count(gff), earlier_letters)
     if _record_count(gff) or not earlier_records:
         yield gff
 
 
+def restore_rows(text: TextFile, gff: Gff, fasta: Fasta | None) -> None:
+    """Add the rows that only looked like comments, because their contig's name starts with #."""
+    names = set(fasta.ids if fasta else ())
+    for line_number, line in gff.commented_rows:
+        if _unquoted(line.split()[0]) in names:
+            text.line_number = line_number
+            _add_row(text, gff, line)
+
+
 def _record_count(gff: Gff) -> int:
     rows = len(gff.coding) + len(gff.codons) + len(gff.others) + len(gff.ignored_lines)
-    return rows + len(gff.declared_ends) + len(gff.likely_lengths)
+    return rows + len(gff.commented_rows) + len(gff.declared_ends) + len(gff.likely_lengths)
 
 
 def _without_directive(gff: Gff, line: str) -> str:
@@ -237,10 +250,6 @@ def _add_row(text: TextFile, gff: Gff, line: str) -> None:
     if row.attributes.get("Is_circular", "").lower() == "true":
         gff.circular.add(part.contig)
     if kind == "cds":
-        if not (start and end):
-            raise text.error(
-                f"this CDS runs from {start} to {end}, but positions are counted from 1. Mend it."
-            )
         if len(gff.coding) == 0:
             gff.is_gtf = is_gtf_style(last)
         _mark_partial_ends(row, *(columns[3:5] if start <= end else columns[4:2:-1]))

@@ -34,7 +34,7 @@ def link_gtf_parents(gff: Gff) -> None:
             if gene and nearest.parents != grandparents:
                 nearest = parent(row, "mrna", f"{gene}.{transcript}", grandparents)
         if nearest and row.kind in ("gene", "pseudogene", "transcript", "mrna"):
-            nearest.line_number = row.line_number
+            nearest.line_number, nearest.part = row.line_number, row.part
             nearest.attributes = row.attributes | nearest.attributes
         elif nearest:
             row.parents = [nearest.attributes["ID"]]

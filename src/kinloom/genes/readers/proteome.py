@@ -9,8 +9,10 @@ from kinloom.genes.model import Gene, ParsedGenome, first_few
 from kinloom.genes.readers.fasta import read_fasta
 from kinloom.genes.readers.qualifiers import clean_text
 
-# A database's own gene IDs: NCBI, Ensembl, FlyBase and WormBase.
+# A database's own gene IDs: NCBI, Ensembl, FlyBase and WormBase. Their isoforms may share no
+# sequence, so these are trusted, unless they have no number, as with the placeholders 0 and NA.
 _GENE_ID = re.compile(r"GeneID[=:](\d+)|gene:(\S+) transcript:|parent=(FBgn\d+)|gene=(WBGene\d+)")
+_NUMBER = re.compile(r"[1-9]")
 # These may hold a gene's ID, but also a symbol or a contig, so the sequences must agree.
 _POSSIBLE_LOCUS = [
     re.compile(pattern)
@@ -19,6 +21,7 @@ _POSSIBLE_LOCUS = [
         r"(?:^|\s)(?:gene[:=]|gene_id=|locus=)([^\s;,]+)",  # VEuPathDB, gffread, Phytozome
     )
 ]
+# Other IDs may look like these by chance, so here too the sequences must agree.
 _LOCUS_IN_ID = re.compile(
     r"(.*_c\d+_g\d+)_i\d+(?:\.p\d+)?"  # Trinity, TransDecoder
     r"|((?:.*[._|])?j?g\d+)\.t\d+"  # AUGUSTUS, BRAKER
@@ -58,6 +61,7 @@ def read_proteome(path: Source) -> ParsedGenome:
     fasta = read_fasta(path, "protein")
     genome = ParsedGenome()
     by_possible_locus: dict[str, list[Gene]] = defaultdict(list)
+    by_id_stem: dict[str, list[dict[str, Gene]]] = defaultdict(list)
     interrupted = []
     for gene_id, description, sequence, stops in zip(
         fasta.ids, fasta.descriptions, fasta.sequences, fasta.inner_stops, strict=True
@@ -68,18 +72,27 @@ def read_proteome(path: Source) -> ParsedGenome:
             name=symbol[1] if symbol else None,
             product=_product(description),
             protein=sequence.decode(),
-            locus=_locus(gene_id, description),
+            locus=_locus(description),
             locus_is_certain=True,
             skip_reason=_skip_reason(description, sequence, stops),
         )
         genome.genes.append(gene)
         if stops and gene.skip_reason != "pseudogene":
             interrupted.append(gene.ids[0])
-        if not (gene.locus or gene.skip_reason) and (locus := _possible_locus(description)):
-            by_possible_locus[locus].append(gene)
-    for locus, genes in by_possible_locus.items():
-        if len(genes) == 1:
+        if gene.locus or gene.skip_reason:
             continue
+        if found := _LOCUS_IN_ID.fullmatch(gene_id):
+            namesakes = by_id_stem[found[found.lastindex or 0]]
+            if not namesakes or gene_id in namesakes[-1]:  # a repeated ID is from another file
+                namesakes.append({})
+            namesakes[-1][gene_id] = gene
+        elif locus := _possible_locus(description):
+            by_possible_locus[locus].append(gene)
+    for stem, namesakes in by_id_stem.items():
+        for number, isoforms in enumerate(namesakes, 1):
+            for gene in _similar_to_longest([*isoforms.values()], _MIN_SHARED_IF_SAME_LOCUS):
+                gene.locus = stem if number == 1 else f"{stem}~{number}"
+    for locus, genes in by_possible_locus.items():
         similar = _similar_to_longest(genes, _MIN_SHARED_IF_SAME_LOCUS)
         if len(similar) > len(genes) / 2:
             for gene in similar:
@@ -90,6 +103,8 @@ def read_proteome(path: Source) -> ParsedGenome:
             f"{len(interrupted):,} proteins have stop codons inside ({first_few(interrupted)}). "
             "A single stop became X; proteins with more were skipped."
         )
+    if others := [record.id for record in fasta.skipped if record.reason == "not a protein"]:
+        genome.warnings.append(f"Records that hold DNA or words were skipped: {first_few(others)}.")
     genome.genes += [Gene([record.id], skip_reason=record.reason) for record in fasta.skipped]
     return genome
 
@@ -109,10 +124,9 @@ def _skip_reason(description: str, sequence: bytes, stops: int) -> str | None:
     return None if sequence.strip(b"X") else "empty sequence"
 
 
-def _locus(gene_id: str, description: str) -> str | None:
-    has_keys = "=" in description or ":" in description
-    found = (has_keys and _GENE_ID.search(description)) or _LOCUS_IN_ID.fullmatch(gene_id)
-    return found[found.lastindex or 0] if found else None
+def _locus(description: str) -> str | None:
+    found = ("=" in description or ":" in description) and _GENE_ID.search(description)
+    return found[found.lastindex or 0] if found and _NUMBER.search(found[0]) else None
 
 
 def _possible_locus(description: str) -> str | None:
@@ -160,11 +174,15 @@ def _link_refseq_isoforms(genes: list[Gene]) -> None:
 
 
 def _similar_to_longest(genes: list[Gene], k: int) -> list[Gene]:
-    """The genes that share a k-mer with the longest one."""
+    """The genes that share a k-mer with the longest one, if it is not alone."""
+    if len(genes) == 1:
+        return []
 
     def kmers(protein: str) -> Iterator[str]:
         return (protein[at : at + k] for at in range(len(protein) - k + 1))
 
     longest = max((gene.protein for gene in genes), key=lambda protein: (len(protein), protein))
+    if all(gene.protein[:k] in longest or gene.protein[-k:] in longest for gene in genes):
+        return genes  # the usual case, and far quicker
     known = set(kmers(longest))
     return [gene for gene in genes if not known.isdisjoint(kmers(gene.protein))]

@@ -11,7 +11,7 @@ from kinloom.genes.settings import GENETIC_CODES
 Qualifiers = Mapping[str, str]
 
 _CODES_BY_TEXT = {str(code): code for code in GENETIC_CODES}
-_NCBI_GENE = re.compile(r"\bGeneID:(\d+)")
+_NCBI_GENE = re.compile(r"\bGeneID:(0*[1-9]\d*)")  # 0 stands for none
 _SEED_ID = re.compile(r"\bfig\|[\d.]+\.(?:peg|CDS)\.\d+")  # RAST and BV-BRC
 
 
