@@ -47,11 +47,11 @@ _SAFE_IN_CONTIG_NAMES = ".:^*$@!+_?-|"
 class Suspicion(NamedTuple):
     """A warning that the genome may not be one whole, clean genome."""
 
-    feature_type: str  # duplicated, contaminated, fragmented or mixed
+    kind: str  # duplicated, contaminated, fragmented or mixed
     text: str
 
     def __str__(self) -> str:
-        return f"Likely {self.feature_type}: {self.text}"
+        return f"Likely {self.kind}: {self.text}"
 
 
 @dataclass
