@@ -9,13 +9,12 @@ from xopen import xopen
 
 from kinloom.errors import ToolError
 from kinloom.parallel.world import start
-from kinloom.pipeline.jobs.overview import write_overview
 from kinloom.pipeline.results import OVERVIEW
 from kinloom.search.settings import SearchSettings
 from kinloom.search.standalone import search_files
 from kinloom.store.ledger import DoneMarkers
 
-from support.in_process import overview_request
+from support.in_process import write_overview
 from support.programs import needs
 from support.proteomes import AMINO_ACIDS, mutate, rows, write_fasta
 from support.reads import Sequencer, assemble
@@ -57,7 +56,7 @@ def test_one_genome_under_two_names_is_warned_of_whatever_its_ids(bench):
     proteins = reversed(bench.proteomes["g0"].values())
     write_fasta(Path("twin.faa"), {f"other{n}": protein for n, protein in enumerate(proteins)})
     bench.run("g0", "g1", "twin")
-    write_overview(overview_request())
+    write_overview()
     notes = [row[-1] for row in rows(OVERVIEW.read_text())[1:]]
     assert notes == ["", "", "Likely duplicated: its sequence is that of g0. Check the paths."]
 

@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 from kinloom.cli.main import app
 from kinloom.homology.update import update_store
 from kinloom.parallel.world import start
+from kinloom.pipeline.jobs import Resources, overview
 from kinloom.pipeline.jobs.genes import store_genes
 from kinloom.pipeline.jobs.orthogroups import publish_orthogroups
 from kinloom.pipeline.targets import Targets
@@ -57,9 +58,9 @@ def subset_request(subset="all"):
     return _saved(targets.request_files[subset], targets.request_json(subset))
 
 
-def overview_request():
+def write_overview():
     targets = Targets(Project([DEFAULT_CONFIG]))
-    return _saved(targets.overview_file, targets.overview_json())
+    overview.run(Resources(), _saved(targets.overview_file, targets.overview_json()))
 
 
 def result(file, subset="all"):

@@ -14,14 +14,13 @@ from kinloom.genes.settings import GeneSettings
 from kinloom.pipeline.fence import Fence, number_this_run
 from kinloom.pipeline.jobs import orthogroups as orthology
 from kinloom.pipeline.jobs.genes import store_genes
-from kinloom.pipeline.jobs.overview import write_overview
 from kinloom.pipeline.targets import Targets
 from kinloom.project import DEFAULT_CONFIG, genome
 from kinloom.project.project import Project
 from kinloom.store import assemblies, inspection, rejections
 from kinloom.store.checksums import write_folder_checksums
 
-from support.in_process import ask, from_proteins, overview_request, run_steps, subset_request
+from support.in_process import ask, from_proteins, run_steps, subset_request, write_overview
 from support.programs import REPOSITORY, run
 from support.projects import Checkout, Matcher
 from support.proteomes import related_proteomes, rows, write_fasta
@@ -99,10 +98,10 @@ def test_reads_can_be_archived_and_their_contigs_curated_in_place(lab):
 
 def test_a_withdrawn_genomes_file_stays_if_it_is_an_input(here):
     run_steps(here)
-    write_overview(overview_request())
+    write_overview()
     Path("link.faa").symlink_to("results/genomes/g0/proteins.faa")
     run_steps({"new": {"proteins": "link.faa"}})
-    write_overview(overview_request())
+    write_overview()
     left = {str(path) for path in Path("results/genomes").glob("g*/[!.]*")}
     assert left == {"results/genomes/g0/proteins.faa"}
 
@@ -127,12 +126,12 @@ def test_an_input_that_a_run_would_replace_is_refused(here, path, linked):
 
 def test_an_archived_genome_outlives_an_upgrade_but_is_never_guessed(here, monkeypatch):
     run_steps(here)
-    write_overview(overview_request())
+    write_overview()
     keys = plan(here).project.keys
     Path("g1.faa").rename("moved.faa")
     here["g1"]["proteins"] = "moved.faa"
     assert not plan(here).overview_file.exists()
-    write_overview(overview_request())
+    write_overview()
     Path("moved.faa").write_text("half a copy")
     plan(here)
     Path("moved.faa").unlink()
@@ -154,7 +153,7 @@ def test_an_archived_genome_outlives_an_upgrade_but_is_never_guessed(here, monke
 def test_a_file_whose_accent_the_disk_spells_otherwise_can_be_archived(here):
     path = Path("g0.faa").rename("mu\u0308.faa")
     run_steps(genomes := {"g0": {"proteins": "m\u00fc.faa"}})
-    write_overview(overview_request())
+    write_overview()
     path.unlink()
     assert plan(genomes).to_read == {}
 
@@ -168,7 +167,7 @@ def test_inputs_behind_linked_results_or_in_a_work_folder_stay(here):
         Path(place).parent.mkdir(parents=True, exist_ok=True)
         Path(f"{name}.faa").rename(place)
     run_steps({name: {"proteins": place} for name, place in places.items()})
-    write_overview(overview_request())
+    write_overview()
     assert all(Path(place).exists() for place in places.values())
 
 
@@ -218,7 +217,7 @@ def test_results_are_stale_when_they_or_the_labels_are_rolled_back(here):
 
     def run_with(genomes):
         run_steps(genomes)
-        write_overview(overview_request())
+        write_overview()
         assert stale() == ([], False)
 
     run_with(here)
@@ -293,7 +292,7 @@ def test_files_of_equal_content_are_each_rejected_under_their_own_name(here):
     for file in ("a", "b.fna"):
         Path(file).touch()
     run_steps(here | {"a": {"assembly": "a"}, "b": {"assembly": "b.fna"}})
-    write_overview(overview_request())
+    write_overview()
     left_out = json.loads(Path("results/orthology/all/summary.json").read_text())["left_out"]
     for name, file in (("a", "a"), ("b", "b.fna")):
         assert overview()[name][-1].startswith(f"{file}: there are no sequences")

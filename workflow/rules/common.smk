@@ -16,7 +16,7 @@ from kinloom.kernels.cache_folder import KERNELS
 from kinloom.shipped import mpiexec
 from kinloom.pipeline.fence import number_this_run
 from kinloom.pipeline.results import GENE_FILES, ORTHOLOGY_FILES
-from kinloom.pipeline.saved_plan import plan_files, save_plan, saved_plan
+from kinloom.pipeline.targets import plan_files, save_plan, saved_plan
 from kinloom.pipeline.targets import Targets, one_of
 
 # More than any machine has; Snakemake lowers it to --cores.

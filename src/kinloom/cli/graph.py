@@ -77,7 +77,7 @@ def neighbours(
     configfile: ConfigFiles = None,
 ) -> None:
     """List the genes within some hops of one, from the store."""
-    from kinloom.homology.neighbours import COLUMNS, Neighbourhood
+    from kinloom.homology.network import COLUMNS, Neighbourhood
     from kinloom.tables import write_table
 
     check_outputs([output, graphml], [])

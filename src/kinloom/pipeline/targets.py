@@ -1,16 +1,21 @@
 """What the workflow's rules need to know of a project: files, patterns and arguments."""
 
+import hashlib
 import json
 import math
+import os
+import pickle
+import time
 import uuid
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
 from kinloom import __version__
 from kinloom.assembly import STAGES
 from kinloom.errors import UsageError
-from kinloom.files import sha256_of
+from kinloom.files import atomic, sha256_of
 from kinloom.orthology.settings import Request
 from kinloom.parallel import usable_cores
 from kinloom.pipeline.results import (
@@ -39,6 +44,9 @@ from kinloom.store.inspection import inspect
 from kinloom.store.layout import content_key
 from kinloom.store.ledger import DoneMarkers
 from kinloom.store.manifest import Manifest
+
+PLANS, PLAN_KEPT_SECONDS = Path("work/plans"), 60 * 24 * 3600
+PLAN_VARIABLE = "KINLOOM_PLAN"  # jobs inherit the environment
 
 # Annotations and proteins are read in batches. Less input than the first is not worth a job of its
 # own, and the second takes a few minutes.
@@ -232,3 +240,26 @@ class Targets:
         return json.dumps(
             {"genomes": genomes, "subsets": self._subsets_of(), "inputs": self.inputs}
         )
+
+
+def save_plan(targets: Targets) -> None:
+    """Cluster jobs read the Snakefile again, perhaps after the config has changed, and use this."""
+    content = pickle.dumps(targets)
+    path = PLANS / hashlib.sha256(content).hexdigest()[:24]
+    with suppress(OSError):  # a project that may not be written can still be planned
+        for earlier in PLANS.glob("[0-9a-f]" * 24):
+            if earlier.stat().st_mtime < time.time() - PLAN_KEPT_SECONDS:
+                earlier.unlink()
+        with atomic(path) as draft:
+            draft.write_bytes(content)
+        os.environ[PLAN_VARIABLE] = path.name
+
+
+def plan_files() -> list[str]:
+    """This run's, if it could be saved. As a job's input, it is newer than any existing result."""
+    path = PLANS / os.environ.get(PLAN_VARIABLE, "none")
+    return [str(path)] if path.is_file() else []
+
+
+def saved_plan() -> Targets | None:
+    return next((pickle.loads(Path(path).read_bytes()) for path in plan_files()), None)

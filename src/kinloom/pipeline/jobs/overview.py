@@ -36,23 +36,16 @@ from kinloom.tables import save_table
 COLUMNS = ("name", "status", "input", "genes", "genes_skipped", "residues", "subsets", "notes")
 
 
-class _Twins:
+def _earlier_twin(name: str, summary: dict[str, Any], first_with: dict[object, str]) -> str | None:
     """Genomes are compared by their DNA, or by their proteins where either has no DNA."""
-
-    def __init__(self) -> None:
-        self._first_with: dict[tuple[str, str], str] = {}
-
-    def earlier_twin(self, name: str, summary: dict[str, Any]) -> str | None:
-        dna, proteins = (
-            summary.get("sequence_digest"),
-            summary.get("protein_digest", summary["content"]),
-        )
-        own = [("dna", dna) if dna else ("proteins alone", proteins), ("proteins", proteins)]
-        sought = [own[0], ("proteins alone", proteins)] if dna else [own[1]]
-        twin = next((self._first_with[each] for each in sought if each in self._first_with), None)
-        for each in own:
-            self._first_with.setdefault(each, name)
-        return twin
+    dna = summary.get("sequence_digest")
+    proteins = summary.get("protein_digest", summary["content"])
+    without_dna = (proteins, "without DNA")
+    sought = (dna, without_dna) if dna else (proteins,)
+    twin = next(filter(None, map(first_with.get, sought)), None)
+    for mark in (dna or without_dna, proteins):
+        first_with.setdefault(mark, name)
+    return twin
 
 
 def _typed_warnings(summary: dict[str, Any]) -> list[str | Suspicion]:
@@ -71,12 +64,14 @@ def _on_one_line(note: str | Suspicion) -> str | Suspicion:
     return " ".join(note.split())
 
 
-def _notes(keyed: Keyed, summary: dict[str, Any], twins: _Twins) -> list[str | Suspicion]:
+def _notes(
+    keyed: Keyed, summary: dict[str, Any], first_with: dict[object, str]
+) -> list[str | Suspicion]:
     if "rejected" in summary:
         notes = [summary["rejected"]]
     else:
         notes = _typed_warnings(summary)
-        if twin := twins.earlier_twin(keyed.genome.name, summary):
+        if twin := _earlier_twin(keyed.genome.name, summary, first_with):
             text = f"its sequence is that of {twin}. Check the paths."
             notes.append(Suspicion("duplicated", text))
     if keyed.archived:
@@ -101,7 +96,7 @@ def _published_summary(fence: Fence, keyed: Keyed, inputs: Sequence[str]) -> dic
 def _overview_rows(
     fence: Fence, genomes: list[Keyed], listing: dict[str, Any]
 ) -> Iterator[dict[str, Any]]:
-    twins = _Twins()
+    first_with: dict[object, str] = {}
     for keyed in genomes:
         name = keyed.genome.name
         summary = _published_summary(fence, keyed, listing["inputs"].get(name, []))
@@ -113,7 +108,7 @@ def _overview_rows(
             "genes_skipped": summary.get("genes_skipped", 0),
             "residues": summary.get("residues", 0),
             "subsets": ",".join(listing["subsets"][name]),
-            "notes": _notes(keyed, summary, twins),
+            "notes": _notes(keyed, summary, first_with),
         }
 
 
@@ -129,8 +124,8 @@ def _withdraw_others(fence: Fence, listing: dict[str, Any]) -> None:
     clear_away((path for path in SUBSET_TABLES.glob("*") if path.name not in subsets), fence)
 
 
-def write_overview(saved: Path) -> None:
-    fence = Fence()
+def run(resources: Resources, request: str) -> None:
+    fence, saved = Fence(), Path(request)
     listing = take_request(saved, fence)
     genomes = list(map(Keyed.from_json, listing["genomes"]))
     sources_of(genomes).add_to(Store())
@@ -142,7 +137,3 @@ def write_overview(saved: Path) -> None:
         checksum = sha256_of(folder / OVERVIEW.name)
         with superseding(genome_notes_file(checksum), fence) as draft:
             draft.write_text(json.dumps(rows))
-
-
-def run(resources: Resources, request: str) -> None:
-    write_overview(Path(request))
