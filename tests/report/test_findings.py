@@ -12,7 +12,6 @@ import pytest
 from kinloom.errors import KinloomError
 from kinloom.genes.table import Suspicion
 from kinloom.pipeline.jobs.genes import read_genes
-from kinloom.pipeline.jobs.overview import write_overview
 from kinloom.pipeline.jobs.report import write_report
 from kinloom.pipeline.results import REPORT
 from kinloom.pipeline.targets import Targets
@@ -20,7 +19,7 @@ from kinloom.project import DEFAULT_CONFIG
 from kinloom.project.project import Project
 from kinloom.report.history import RECORD
 
-from support.in_process import from_proteins, overview_request, run_steps
+from support.in_process import from_proteins, write_overview, run_steps
 from support.proteomes import related_proteomes
 from support.results import HOMOLOGY, Collection, write_benchmark, write_search
 
@@ -158,7 +157,7 @@ def test_a_result_that_was_cut_short_is_named(strains, report_of, file):
 
 def run_and_report(genomes, **subsets):
     run_steps(genomes, **subsets)
-    write_overview(overview_request())
+    write_overview()
     write_report(["all", *subsets], HOMOLOGY)
 
 

@@ -105,7 +105,7 @@ def _scores(hits: Hits) -> Iterator[tuple[str, ...]]:
 
 @dataclass(frozen=True)
 class Neighbourhood:
-    """The genes within some hops of one. The store is the adjacency list, read a level at a time."""
+    """The genes within some hops of one. Its hits are read from the store a hop at a time."""
 
     network: Network
     start: int
