@@ -14,8 +14,8 @@ from pathlib import Path
 import dnaio
 import numpy as np
 
-from kinloom.assembly.edges import Edges
-from kinloom.assembly.output import letters
+from kinloom.assembly.debruijn import Edges
+from kinloom.assembly.scaffold.contigs import letters
 
 from harness import header, row, timed
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from kinloom.assembly.trimming import ADAPTERS
+from kinloom.assembly.preprocess.fastq import ADAPTERS
 
 from support.reads import fastq, occurs_in, reverse_complement
 

@@ -8,13 +8,11 @@ import numpy as np
 import pytest
 
 from kinloom.assembly import STAGES
-from kinloom.assembly.edges import Edges
-from kinloom.assembly.job import Job
+from kinloom.assembly.debruijn import Edges, canonical_graph
+from kinloom.assembly.scaffold.mapping import Sequences, build_index, find_paths, find_seeds
 from kinloom.assembly.settings import AssemblySettings
-from kinloom.assembly.stages import run_stage
-from kinloom.assembly.survey import find_peak, sampled_spectra
-from kinloom.assembly.tracing import Sequences, build_index, find_seeds, trace
-from kinloom.assembly.unitigs import canonical as canonical_graph
+from kinloom.assembly.spectrum.parameters import find_peak, sampled_spectra
+from kinloom.assembly.stages import Job, run_stage
 from kinloom.kernels.radix import offsets_of
 from kinloom.parallel.world import start
 
@@ -94,7 +92,7 @@ def test_the_peak_is_found_beside_errors_and_a_deep_plasmid(depth):
 
 
 @pytest.mark.parametrize("k", [15, 63])
-def test_each_read_is_traced_along_its_own_kmers(sequencer, k):
+def test_each_read_is_mapped_along_its_own_kmers(sequencer, k):
     reads = [read for read in awkward_reads(sequencer, k) if len(read) >= k]
     graph = canonical_graph(start(2), build(sequencer, reads, k, 1)[1], k)
     places = {}
@@ -107,7 +105,7 @@ def test_each_read_is_traced_along_its_own_kmers(sequencer, k):
         build_index(start(2), graph, k),
         Sequences(bases, offsets_of(lengths)[:-1], lengths),
     )
-    paths = trace(index, block, *find_seeds(start(2), index, [block]))
+    paths = find_paths(index, block, *find_seeds(start(2), index, [block]))
     for read, steps in zip(reads, np.split(paths.steps, paths.offsets[1:-1]), strict=True):
         found = [places[read[at : at + k]] for at in range(len(read) - k + 1)]
         expected = [[s, place - at] for at, (s, place) in enumerate(found) if not (at and place)]

@@ -39,20 +39,20 @@ def stored(keyed):
     return Assembly(Store().assembly(keyed.assembly_key)).files
 
 
-@pytest.mark.parametrize("rival_goes_on", [False, True])
-@pytest.mark.parametrize("rival_is_early", [False, True])
+@pytest.mark.parametrize("other_goes_on", [False, True])
+@pytest.mark.parametrize("other_is_early", [False, True])
 @pytest.mark.parametrize("at", range(len(STAGES)))
 def test_a_job_that_is_overtaken_does_no_harm(
-    sample, keyed, monkeypatch, at, rival_is_early, rival_goes_on
+    sample, keyed, monkeypatch, at, other_is_early, other_goes_on
 ):
     def overtaken(job):
         monkeypatch.setattr(steps, "run_job", run_job)
-        if not rival_is_early:
+        if not other_is_early:
             run_job(job)
-        run_jobs(keyed, STAGES[at : None if rival_goes_on else at + 1])
-        if rival_goes_on:
+        run_jobs(keyed, STAGES[at : None if other_goes_on else at + 1])
+        if other_goes_on:
             remove([job.work])  # as the genes step does
-        if rival_is_early:
+        if other_is_early:
             run_job(job)
 
     run_jobs(keyed, STAGES[:at])

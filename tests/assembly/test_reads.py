@@ -6,9 +6,8 @@ import lzma
 
 import pytest
 
-from kinloom.assembly.fastq import batches
+from kinloom.assembly.preprocess.fastq import ADAPTERS, batches, find_spans
 from kinloom.assembly.settings import AssemblySettings
-from kinloom.assembly.trimming import ADAPTERS, find_spans
 from kinloom.errors import DataError, UsageError
 
 from support.programs import kinloom

@@ -5,10 +5,9 @@ import re
 import numpy as np
 import pytest
 
-from kinloom.assembly import likelihood, tandems
-from kinloom.assembly.edges import Edges
-from kinloom.assembly.likelihood import Crossing, Fragments
-from kinloom.assembly.unitigs import Unitigs
+from kinloom.assembly.debruijn import Edges, Unitigs
+from kinloom.assembly.scaffold import tandem_repeats
+from kinloom.assembly.scaffold.tandem_repeats import Candidate, Fragments
 from kinloom.kernels.radix import offsets_of
 
 from support.reads import Sequencer, assemble, occurs_in
@@ -67,7 +66,7 @@ def test_loops_are_the_strands_that_lead_back_to_themselves(seed):
         for _ in range(4):
             reached = {way for strand in reached for way in successors[strand] if way >= 0}
             expected |= {origin, origin ^ 1} if origin in reached else set()
-    found = tandems.find_loops(Unitigs(15, edges, successors), 4 * 10)
+    found = tandem_repeats.find_loops(Unitigs(15, edges, successors), 4 * 10)
     assert expected and set(np.flatnonzero(found)) == expected
 
 
@@ -80,13 +79,13 @@ def test_repeats_are_all_the_maximal_ones(sequencer):
             "1{16,}", "".join(str(int(a == b)) for a, b in zip(text, text[period:], strict=False))
         )
     ]
-    assert len(expected) > 5 and tandems.find_repeats(codes(text), 16) == expected
+    assert len(expected) > 5 and tandem_repeats.find_repeats(codes(text), 16) == expected
 
 
 @pytest.mark.parametrize("is_paired", [True, False])
 def test_a_fragment_s_likelihood_sums_over_its_placements(sequencer, is_paired):
     text = sequencer.dna(150) + sequencer.dna(40) * 5 + sequencer.dna(150)
-    chances = np.full(300, 1 / 300)
+    probabilities = np.full(300, 1 / 300)
     ends = []
     for start in sequencer.random.integers(0, 350, 30):
         left, right = (sequencer.mutated(text[at : at + 80], 0.005) for at in (start, start + 70))
@@ -95,16 +94,16 @@ def test_a_fragment_s_likelihood_sums_over_its_placements(sequencer, is_paired):
     def placements(read):
         for at in range(len(text) - 79):
             mismatches = sum(a != b for a, b in zip(read, text[at:], strict=False))
-            if mismatches <= likelihood.MAX_MISMATCHES:
-                yield at, likelihood.MISMATCH_CHANCE**mismatches
+            if mismatches <= tandem_repeats.MAX_MISMATCHES:
+                yield at, tandem_repeats.MISMATCH_PROBABILITY**mismatches
 
     def plain(left, right):
         if not is_paired:
-            return sum(chance for _, chance in placements(left))
+            return sum(probability for _, probability in placements(left))
         both = ((a, b) for a in placements(left) for b in placements(right))
         return sum(a[1] * b[1] / 300 for a, b in both if 0 < b[0] + 80 - a[0] < 300)
 
     reads = Edges(codes("".join(sum(ends, ()))), offsets_of(np.full(60, 80)), np.zeros(60, int))
-    fragments = Fragments(reads, chances if is_paired else None)
-    found = likelihood.fit(Crossing(codes(text), 150, 350), fragments)
+    fragments = Fragments(reads, probabilities if is_paired else None)
+    found = tandem_repeats.fit(Candidate(codes(text), 150, 350), fragments)
     assert found.likelihoods == pytest.approx([plain(*pair) for pair in ends], rel=1e-4)

@@ -6,15 +6,18 @@ reverse hash, which is that of its reverse complement. Its fingerprint is the lo
 
 import numpy as np
 
+from kinloom.assembly.settings import MAX_K
 from kinloom.kernels.jit import inline, kernel
 
 _BASE = 0xD1342543DE82EF95
 BASE = np.uint64(_BASE)
 INVERSE = np.uint64(pow(_BASE, -1, 1 << 64))
-POWERS = np.array([pow(_BASE, exponent, 1 << 64) for exponent in range(130)], np.uint64)
-THREE = np.uint64(3)
+POWERS = np.array([pow(_BASE, exponent, 1 << 64) for exponent in range(MAX_K + 1)], np.uint64)
+THREE = np.uint64(3)  # minus a base, gives its complement
 
-SEED_BASES = 12
+SEED_BASES = 12  # the length of a minimizer
+# These scramble a seed, so that low hashes do not favour runs of A.
+SALT, MIXER_1, MIXER_2 = np.uint32(0x5BD1E995), np.uint32(0x9E3779B1), np.uint32(0x85EBCA6B)
 
 Hashes = tuple[np.uint64, np.uint64]
 
@@ -59,5 +62,5 @@ def hash_seeds(bases: np.ndarray, quartets: np.ndarray, hashes: np.ndarray) -> N
     for at in range(len(bases) - SEED_BASES + 1):
         one = np.uint32(forward[at] << 16 | forward[at + 4] << 8 | forward[at + 8])
         other = np.uint32(reverse[at] | reverse[at + 4] << 8 | reverse[at + 8] << 16)
-        value = np.uint32((min(one, other) ^ np.uint32(0x5BD1E995)) * np.uint32(0x9E3779B1))
-        hashes[at] = (value ^ np.uint32(value >> np.uint32(15))) * np.uint32(0x85EBCA6B)
+        value = np.uint32((min(one, other) ^ SALT) * MIXER_1)
+        hashes[at] = (value ^ np.uint32(value >> np.uint32(15))) * MIXER_2

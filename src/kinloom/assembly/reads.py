@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from kinloom.assembly.job import Job
+from kinloom.assembly.stages import Job
 from kinloom.kernels.jit import kernel
 from kinloom.kernels.radix import offsets_of
 from kinloom.progress import progress
@@ -17,19 +17,21 @@ Result = TypeVar("Result")
 
 # Bases of padding before and after the reads, so that kernels may load whole words.
 PADDING = 256
-DRAWS = 1 << 16
+DRAWS = 1 << 16  # the range of the random numbers that choose reads when downsampling
+BASES_PER_WORD = 32
+LOW_BITS_OF_EACH_BYTE = 0x03030303
 
 
 @kernel
 def _unpack(packed: np.ndarray, quartets: np.ndarray) -> None:
     for place in range(len(packed)):
         byte = packed[place]
-        quartets[place] = (byte | byte << 6 | byte << 12 | byte << 18) & 0x03030303
+        quartets[place] = (byte | byte << 6 | byte << 12 | byte << 18) & LOW_BITS_OF_EACH_BYTE
 
 
 @dataclass(frozen=True)
 class Reads:
-    """In a paired library, reads 2i and 2i + 1 are mates."""
+    """One block of a library. If it is paired, reads 2i and 2i + 1 are mates."""
 
     library: int
     block: int
@@ -47,9 +49,8 @@ class Reads:
 
     def in_stored_order(self) -> tuple[np.ndarray, np.ndarray]:
         """The starts, ascending, and their lengths."""
-        return self.starts.reshape(-1, self.files).T.ravel(), self.lengths.reshape(
-            -1, self.files
-        ).T.ravel()
+        shape = -1, self.files
+        return self.starts.reshape(shape).T.ravel(), self.lengths.reshape(shape).T.ravel()
 
 
 class Part(NamedTuple):
@@ -83,7 +84,7 @@ def list_blocks(folder: Path) -> list[tuple[int, int]]:
 def load_block(folder: Path, library: int, block: int, kept_fraction: float) -> Reads:
     parts = load_parts(folder, library, block)
     kept = parts[0].draws < round(kept_fraction * DRAWS)
-    origins = PADDING + 32 * offsets_of(np.array([len(part.words) for part in parts]))
+    origins = PADDING + BASES_PER_WORD * offsets_of(np.array([len(part.words) for part in parts]))
     starts = np.column_stack([offsets_of(part.lengths)[:-1] for part in parts]) + origins[:-1]
     lengths = np.column_stack([part.lengths for part in parts]).astype(np.int64)
     words = np.concatenate([part.words for part in parts])

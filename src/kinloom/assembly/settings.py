@@ -7,10 +7,10 @@ from kinloom.errors import UsageError
 # Recorded in stats.json: raise it whenever results change.
 ASSEMBLER_VERSION = 3
 
-SMALLEST_K = 15
-LARGEST_K = 127
-LONGEST_READ = 1000
-LONGEST_FRAGMENT = 20_000
+MIN_K = 15
+MAX_K = 127
+MAX_READ_LENGTH = 1000
+MAX_FRAGMENT_LENGTH = 20_000
 
 
 @dataclass(frozen=True)
@@ -24,12 +24,12 @@ class AssemblySettings:
     meta: bool = False
 
     def __post_init__(self) -> None:
-        if self.k is not None and not (SMALLEST_K <= self.k <= LARGEST_K and self.k % 2):
-            raise UsageError(f"k is {self.k}; give an odd number from {SMALLEST_K} to {LARGEST_K}.")
-        if self.insert_size is not None and not 1 <= self.insert_size <= LONGEST_FRAGMENT:
-            raise UsageError(f"insert_size is {self.insert_size}; give 1 to {LONGEST_FRAGMENT}.")
-        lowest = {"min_count": 1, "min_contig_length": 1, "max_depth": 0}
-        for name, least in lowest.items():
+        if self.k is not None and not (MIN_K <= self.k <= MAX_K and self.k % 2):
+            raise UsageError(f"k is {self.k}; give an odd number from {MIN_K} to {MAX_K}.")
+        if self.insert_size is not None and not 1 <= self.insert_size <= MAX_FRAGMENT_LENGTH:
+            raise UsageError(f"insert_size is {self.insert_size}; give 1 to {MAX_FRAGMENT_LENGTH}.")
+        minima = {"min_count": 1, "min_contig_length": 1, "max_depth": 0}
+        for name, minimum in minima.items():
             value = getattr(self, name)
-            if value is not None and value < least:
-                raise UsageError(f"{name} is {value}; give {least} or more.")
+            if value is not None and value < minimum:
+                raise UsageError(f"{name} is {value}; give {minimum} or more.")

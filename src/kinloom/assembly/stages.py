@@ -1,21 +1,103 @@
-"""The assembler's stages. Each is a job of its own, with any number of ranks."""
+"""Runs the assembler's stages. Each is a job of its own, with any number of ranks.
+
+A stage is the module or package of its name, with a function `run(job)`. If its data exceed the
+memory budget, it works in several passes and keeps the rest in a spill file.
+"""
 
 import importlib
+import json
 import logging
+import math
+import os
+import pickle
 import shutil
 import tempfile
 import time
-from collections.abc import Sequence
+import weakref
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Generic, NoReturn, TypeVar
 
 from kinloom.assembly import ASSEMBLY_FILES, STAGES
-from kinloom.assembly.job import Job
 from kinloom.assembly.settings import AssemblySettings
-from kinloom.errors import UsageError
+from kinloom.errors import DataError, UsageError
 from kinloom.files import flush_to_disk
 from kinloom.parallel.world import World
 
 log = logging.getLogger(__name__)
+
+Summary = dict[str, Any]
+SUMMARY_FILE = "facts.json"
+
+Item = TypeVar("Item")
+
+DEFAULT_MEMORY_MB = 2000
+MB_OUTSIDE_PASSES = 250  # Python, the kernels and the buffers
+MAX_PASSES = 128
+
+
+@dataclass(frozen=True)
+class Job:
+    """What a stage is given. It leaves its figures to the later stages as a JSON summary."""
+
+    stage: str
+    libraries: Sequence[Sequence[Path]]
+    work: Path  # holds a folder for each earlier stage
+    folder: Path  # empty, for this stage's results
+    settings: AssemblySettings
+    world: World
+    memory_mb: int | None
+
+    def save_summary(self, summary: Summary, name: str = SUMMARY_FILE) -> None:
+        if self.world.is_root:
+            (self.folder / name).write_text(json.dumps(summary, indent=1) + "\n")
+
+    def summary(self, stage: str, name: str = SUMMARY_FILE) -> Summary:
+        return json.loads((self.work / stage / name).read_text())
+
+
+def reject(message: str) -> NoReturn:
+    """Raise an error in the data that every rank has found, so that it is reported once."""
+    error = DataError(message)
+    error.on_every_rank = True
+    raise error
+
+
+def count_passes(job: Job, size: float) -> int:
+    """The passes that keep every rank within its memory budget; this one's work is `size` bytes."""
+    budget = job.memory_mb or DEFAULT_MEMORY_MB
+    available = max(budget - MB_OUTSIDE_PASSES, budget / 4) * 2**20
+    return job.world.comm.allreduce(min(MAX_PASSES, math.ceil(size / available) or 1), max)
+
+
+class SpillFile(Generic[Item]):
+    """Lists of items that wait for their pass, in a temporary file. One pass needs no file."""
+
+    def __init__(self, job: Job, passes: int, items: Iterable[Item] = ()) -> None:
+        self.passes = passes
+        self._entries: dict[Hashable, list[Any]] = defaultdict(list)
+        if passes > 1:
+            self._file = tempfile.TemporaryFile(dir=job.folder)  # noqa: SIM115
+            weakref.finalize(self, self._file.close)
+        for item in items:
+            self.put(item)
+
+    def put(self, item: Item, key: Hashable = None) -> None:
+        if self.passes == 1:
+            self._entries[key].append(item)
+        else:
+            self._entries[key].append(self._file.seek(0, os.SEEK_END))
+            pickle.dump(item, self._file, pickle.HIGHEST_PROTOCOL)
+
+    def items(self, key: Hashable = None) -> Iterator[Item]:
+        for entry in self._entries[key]:
+            if self.passes == 1:
+                yield entry
+            else:
+                self._file.seek(entry)
+                yield pickle.load(self._file)
 
 
 def _make_empty(folder: Path) -> None:
@@ -29,18 +111,14 @@ def run_job(job: Job) -> None:
 
     A fault in the data raises DataError on every rank.
     """
-    # Imported late, so that a stage loads no other stage's kernels.
     from kinloom.parallel.exchange import add_up, traffic
 
     started, sent_before = time.monotonic(), traffic.bytes_sent
+    # Imported here, so that a stage loads no other stage's kernels.
     importlib.import_module(f"kinloom.assembly.{job.stage}").run(job)
     megabytes = add_up(job.world, traffic.bytes_sent - sent_before) / 1e6
-    log.info(
-        "Finished %s in %.1f s; ranks exchanged %.1f MB",
-        job.stage,
-        time.monotonic() - started,
-        megabytes,
-    )
+    seconds = time.monotonic() - started
+    log.info("Finished %s in %.1f s; ranks exchanged %.1f MB", job.stage, seconds, megabytes)
 
 
 def run_stage(

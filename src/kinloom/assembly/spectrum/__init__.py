@@ -1,22 +1,21 @@
 """Stage 2: choose k, count the k-mers, and keep the solid ones as runs.
 
-Bins are dealt to the ranks in groups. If a rank's supermers would not fit its memory budget, the
+Bins are assigned to the ranks in groups. If a rank's supermers would not fit its memory budget, the
 reads are cut several times, each pass keeping a range of the groups.
 """
 
 import dataclasses
 import logging
 import math
-from functools import partial
 
 import numpy as np
 
-from kinloom.assembly import supermers, survey
-from kinloom.assembly.counting import solid_runs
-from kinloom.assembly.edges import Edges
-from kinloom.assembly.job import Job, reject
-from kinloom.assembly.passes import count_passes
+from kinloom.assembly.debruijn import Edges
 from kinloom.assembly.reads import Reads, in_rounds
+from kinloom.assembly.spectrum.counting import solid_runs
+from kinloom.assembly.spectrum.parameters import MAX_COUNT, ParameterChooser, Parameters
+from kinloom.assembly.spectrum.supermers import BIN_BITS, bins_of, bytes_per_kmer, cut, row_words
+from kinloom.assembly.stages import Job, count_passes, reject
 from kinloom.kernels.radix import bucket_order
 from kinloom.parallel.exchange import BUFFER_BYTES, add_up, exchange
 from kinloom.progress import progress
@@ -41,21 +40,23 @@ class Pass:
     def grouped(self, rows: np.ndarray) -> Chunk:
         first, end = self.bins
         count = self.ranks * self.groups
-        numbers = (supermers.bins_of(rows) - first) * count // (end - first)
+        numbers = (bins_of(rows) - first) * count // (end - first)
         order, offsets = bucket_order(numbers, count)
         return rows.take(order, axis=0), offsets
 
 
-def plan_passes(job: Job, choices: survey.Choices) -> list[Pass]:
+def plan_passes(job: Job, parameters: Parameters) -> list[Pass]:
     world = job.world
-    reads = job.facts("preprocess")
-    kmers = max(reads["kept_bases"] - reads["reads"] * (choices.k - 20), reads["kept_bases"] // 4)
-    size = kmers * choices.kept_fraction * supermers.bytes_per_kmer(choices.k) / world.size
+    reads = job.summary("preprocess")
+    kmers = max(
+        reads["kept_bases"] - reads["reads"] * (parameters.k - 20), reads["kept_bases"] // 4
+    )
+    size = kmers * parameters.kept_fraction * bytes_per_kmer(parameters.k) / world.size
     count = count_passes(job, size)
     if count > 1:
         log.info("Counting in %d passes, to stay within the memory budget", count)
     groups = max(4 * world.threads, math.ceil(size / count / SUPERMER_BYTES_PER_GROUP))
-    bounds = [(number << supermers.BIN_BITS) // count for number in range(count + 1)]
+    bounds = [(number << BIN_BITS) // count for number in range(count + 1)]
     return [
         Pass((bounds[number], bounds[number + 1]), world.size, min(groups, MAX_GROUPS_PER_RANK))
         for number in range(count)
@@ -72,30 +73,30 @@ def _deliver(job: Job, plan: Pass, chunk: Chunk) -> list[Chunk]:
     return [(rows, offsets[source * plan.groups :]) for source in range(world.size)]
 
 
-def _gather_supermers(job: Job, choices: survey.Choices, plan: Pass) -> list[Chunk]:
-    def cut(reads: Reads) -> Chunk:
-        return plan.grouped(supermers.cut(reads, choices.k, plan.bins))
+def _gather_supermers(job: Job, parameters: Parameters, plan: Pass) -> list[Chunk]:
+    def cut_block(reads: Reads) -> Chunk:
+        return plan.grouped(cut(reads, parameters.k, plan.bins))
 
-    nothing = plan.grouped(np.empty((0, supermers.row_words(choices.k)), np.uint64))
+    nothing = plan.grouped(np.empty((0, row_words(parameters.k)), np.uint64))
     chunks = []
-    for made in in_rounds(job, "Binning k-mers", choices.kept_fraction, cut):
+    for made in in_rounds(job, "Binning k-mers", parameters.kept_fraction, cut_block):
         for _ in range(job.world.comm.allreduce(len(made), max)):
             chunks += _deliver(job, plan, made.pop() if made else nothing)
     return chunks
 
 
-def _count_pass(job: Job, choices: survey.Choices, plan: Pass, number: int) -> np.ndarray:
-    """Save this rank's runs. Returns twice its part of the spectrum."""
-    chunks = _gather_supermers(job, choices, plan)
+def _count_pass(job: Job, parameters: Parameters, plan: Pass, number: int) -> np.ndarray:
+    """Save this rank's runs. Returns its part of the spectrum, with each k-mer counted twice."""
+    chunks = _gather_supermers(job, parameters, plan)
     groups = iter(range(plan.groups))
     with progress("Counting k-mers", plan.groups) as advance:
 
         def count(thread: int) -> np.ndarray:
-            spectrum = np.zeros(survey.HIGHEST_COUNT, np.int64)
+            spectrum = np.zeros(MAX_COUNT, np.int64)
             runs: list[Edges] = []
             for group in groups:
                 rows = np.concatenate([rows[at[group] : at[group + 1]] for rows, at in chunks])
-                runs.append(solid_runs(rows, choices.k, choices.min_count, spectrum))
+                runs.append(solid_runs(rows, parameters.k, parameters.min_count, spectrum))
                 if sum(len(part.bases) for part in runs) > BUFFER_BYTES:
                     Edges.concatenate(runs).save(job, f"{number}-{thread}-{group}")
                     runs.clear()
@@ -107,35 +108,35 @@ def _count_pass(job: Job, choices: survey.Choices, plan: Pass, number: int) -> n
 
 
 def run(job: Job) -> None:
-    sample = survey.Survey.of(job)
-    choices = sample.choose()
-    plans = plan_passes(job, choices)
-    doubled = sum(map(partial(_count_pass, job, choices), plans, range(len(plans))))
+    chooser = ParameterChooser(job)
+    parameters = chooser.choose()
+    plans = plan_passes(job, parameters)
+    doubled = sum(_count_pass(job, parameters, plan, number) for number, plan in enumerate(plans))
     spectrum = add_up(job.world, doubled) // 2
-    depth, genome_size = sample.depth_and_size(spectrum, choices)
-    solid = int(spectrum[choices.min_count :].sum())
+    depth, genome_size = chooser.depth_and_size(spectrum, parameters)
+    solid = int(spectrum[parameters.min_count :].sum())
     if not spectrum.any():
         reject(
-            f"The reads are too short for k = {choices.k}: they have {choices.read_length} bases "
-            "on average after trimming. Give a smaller k, or check the quality of the reads."
+            f"The reads are too short for k = {parameters.k}: they have {parameters.read_length} "
+            "bases on average after trimming. Give a smaller k, or check the quality of the reads."
         )
     if not solid:
         reject(
-            f"No {choices.k}-mer is seen {choices.min_count} times, so there is too little depth "
-            "to assemble. Check that these are all the reads, or lower k or min_count."
+            f"No {parameters.k}-mer is seen {parameters.min_count} times, so there is too little "
+            "depth to assemble. Check that these are all the reads, or lower k or min_count."
         )
     log.info(
         "Kept %s of %s distinct k-mers; the genome has about %s bases, at a k-mer depth of %d",
         *(f"{number:,}" for number in (solid, spectrum.sum(), genome_size)),
         depth,
     )
-    job.record({**dataclasses.asdict(choices), "depth": depth, "genome_size": genome_size})
+    job.save_summary({**dataclasses.asdict(parameters), "depth": depth, "genome_size": genome_size})
     counts = np.flatnonzero(spectrum)
-    job.record(
+    job.save_summary(
         {
             "format": FORMAT_VERSION,
-            "k": choices.k,
-            "min_count": choices.min_count,
+            "k": parameters.k,
+            "min_count": parameters.min_count,
             "counts": counts.tolist(),
             "distinct_kmers": spectrum[counts].tolist(),
         },

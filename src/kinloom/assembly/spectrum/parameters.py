@@ -4,8 +4,8 @@ A k-mer is in the sample if the 13 bases at its centre hash low. That test is th
 k and both strands, so one scan of the reads samples all the candidates, with exact counts.
 
 A plasmid or phage can have most of the reads, and its errors alone can bury the chromosome's peak.
-So if a peak is too small to be sure that it is the genome's, its reads are set aside and the
-others are sampled again. Each such layer has a depth, and the choices must suit them all.
+So if a peak is too small to be surely the genome's, its reads are masked and the others sampled
+again. The molecules of each peak form a depth class, and the parameters must suit every class.
 """
 
 import logging
@@ -16,37 +16,37 @@ from functools import cached_property
 import numpy as np
 
 from kinloom.assembly.fingerprints import SEED_BASES, appended, hash_seeds, hashes_of
-from kinloom.assembly.job import Job, reject
 from kinloom.assembly.reads import Reads, in_rounds
+from kinloom.assembly.stages import Job, reject
 from kinloom.kernels.hashing import mix
 from kinloom.kernels.jit import kernel
 from kinloom.parallel.exchange import Route, add_up, share_with_all
 
 log = logging.getLogger(__name__)
 
-CANDIDATES = (21, 25, 31, 37, 43, 49, 55, 63, 71, 79, 95, 111, 127)
+CANDIDATE_KS = (21, 25, 31, 37, 43, 49, 55, 63, 71, 79, 95, 111, 127)
 SAMPLED_PLACES = 400_000
-HIGHEST_COUNT = 1 << 16
+MAX_COUNT = 1 << 16
 CANDIDATE_BITS = 4
 TILE_BASES = 1 << 13
 
-# The thinnest twentieth of the genome should have this k-mer depth, or gaps become common.
-WANTED_LOW_DEPTH = 12
-LARGEST_SHARE_OF_READ = 0.55
+# 95% of the genome should have this k-mer depth, or gaps become common.
+MIN_LOW_DEPTH = 12
+MAX_K_SHARE_OF_READ = 0.55
 META_K = 31
-THIN_DEPTH = 8  # below this, true k-mers that are seen only once are too many to lose
+SHALLOW_DEPTH = 8  # below this, true k-mers that are seen only once are too many to lose
 MIN_DEPTH = 4
 # The cut-off stays far below the depth, to keep low-copy plasmids; simplify does the rest.
 DEPTH_PER_CUT_OFF = 16
 DEPTH_PER_ERROR = 100
 
-MAX_LAYERS = 5
-MIN_LAYER_KMERS = 1000
+MAX_CLASSES = 5
+MIN_CLASS_KMERS = 1000
 CHROMOSOME_KMERS = 1_000_000  # no phage or many-copy plasmid has as many
-LAYER_SPREAD = 4  # a layer's counts lie within this factor of its depth
-MINOR_LAYER_SHARE = 0.05
+CLASS_SPREAD = 4  # a class's counts lie within this factor of its depth
+MINOR_CLASS_SHARE = 0.05
 DEPTH_PER_STRAY_ERROR = 30  # so that the tail of the errors alone seldom starts a search
-# A layer's reads are known by its marker k-mers, which are counted at this depth.
+# A class's reads are recognised by its marker k-mers, which are counted at this depth.
 MARKER_DEPTH = 40
 MARKERS_PER_READ, MIN_MARKERS_PER_READ = 16, 4
 
@@ -61,7 +61,7 @@ class Peak:
     genome_size: int
 
 
-def find_peak(spectrum: np.ndarray, ceiling: int = HIGHEST_COUNT) -> Peak:
+def find_peak(spectrum: np.ndarray, ceiling: int = MAX_COUNT) -> Peak:
     """`spectrum[c]` is the number of distinct k-mers seen c times; the peak is below `ceiling`."""
     counts = np.arange(len(spectrum))
     everything, spectrum = spectrum * counts, spectrum * (counts < ceiling)
@@ -75,9 +75,8 @@ def find_peak(spectrum: np.ndarray, ceiling: int = HIGHEST_COUNT) -> Peak:
     rises[steps[:-1] * DEPTH_PER_ERROR < bulk] = 0
     summit = int(rises.argmax())
     valley = max(2, int(steps[heights[: summit + 1].argmin()]))
-    is_clear = rises[summit] > heights[summit] / 3 and (
-        10 * occurrences[valley:].sum() > occurrences[2:].sum()
-    )
+    is_large = 10 * occurrences[valley:].sum() > occurrences[2:].sum()
+    is_clear = is_large and rises[summit] > heights[summit] / 3
     if not is_clear:
         valley = 2
     # Without a valley, weighing by occurrences keeps the many errors from setting the median.
@@ -148,14 +147,14 @@ def _sample_block(reads: Reads, share: float, ks: list[int]) -> tuple[np.ndarray
 
 @dataclass(frozen=True)
 class Markers:
-    """The k-mers of the layers that are set aside, in a sample of this share, sorted."""
+    """Sorted k-mers of the depth classes found so far, from a sample of this share of k-mers."""
 
     share: float
     kmers: np.ndarray
 
-    def blank_out(self, reads: Reads) -> Reads:
+    def mask(self, reads: Reads) -> Reads:
         """Empties the reads that have a marker, or are so short that they could miss them all."""
-        samples, sizes = _sample_block(reads, self.share, [CANDIDATES[0]])
+        samples, sizes = _sample_block(reads, self.share, [CANDIDATE_KS[0]])
         is_marker = self.kmers.take(np.searchsorted(self.kmers, samples), mode="clip") == samples
         is_kept = sizes >= MIN_MARKERS_PER_READ
         is_kept[np.repeat(np.arange(len(sizes)), sizes)[is_marker]] = False
@@ -168,7 +167,7 @@ def _count_samples(
     """This rank's part of the distinct samples in a fraction of the reads, and their counts."""
 
     def sample(reads: Reads) -> np.ndarray:
-        return _sample_block(markers.blank_out(reads) if markers else reads, share, ks)[0]
+        return _sample_block(markers.mask(reads) if markers else reads, share, ks)[0]
 
     world, nothing = job.world, np.empty(0, np.int64)
     received = [nothing]
@@ -184,139 +183,134 @@ def sampled_spectra(
     """Estimates of the spectrum at each of these ascending k, from reads of about `bases`."""
     share = min(1.0, SAMPLED_PLACES / max(1, bases))
     samples, counts = _count_samples(job, ks, share, 1, markers)
-    cells = samples % (1 << CANDIDATE_BITS) * HIGHEST_COUNT + np.minimum(counts, HIGHEST_COUNT - 1)
-    spectra = add_up(job.world, np.bincount(cells, minlength=len(ks) * HIGHEST_COUNT))
+    cells = samples % (1 << CANDIDATE_BITS) * MAX_COUNT + np.minimum(counts, MAX_COUNT - 1)
+    spectra = add_up(job.world, np.bincount(cells, minlength=len(ks) * MAX_COUNT))
     return dict(zip(ks, np.rint(spectra.reshape(len(ks), -1) / share).astype(int), strict=True))
 
 
 @dataclass
-class Layer:
+class DepthClass:
     """The molecules that make the main peak of these spectra."""
 
     spectra: dict[int, np.ndarray]
-    is_on_top: bool = False  # of another peak, which is not to be taken for its own
+    has_peak_below: bool = False  # a shallower peak lies below, and must not be taken for this one
 
     @cached_property
     def main_peak(self) -> Peak:
-        """That of most k-mers, unless most reads are of something far deeper."""
-        spectrum = self.spectra[CANDIDATES[0]]
+        """The peak with the most k-mers, unless most reads come from something far deeper."""
+        spectrum = self.spectra[CANDIDATE_KS[0]]
         peak, below = find_peak(spectrum), np.cumsum(spectrum * np.arange(len(spectrum)))
         median = int(np.searchsorted(below, below[-1] / 2))
-        if median <= LAYER_SPREAD * peak.depth:
+        if median <= CLASS_SPREAD * peak.depth:
             return peak
-        return Peak(median // LAYER_SPREAD, median, median, int(below[-1]) // median)
+        return Peak(median // CLASS_SPREAD, median, median, int(below[-1]) // median)
 
     @property
     def floor(self) -> int:
-        return max(self.main_peak.valley, self.main_peak.depth // LAYER_SPREAD)
+        return max(self.main_peak.valley, self.main_peak.depth // CLASS_SPREAD)
 
     @property
     def ceiling(self) -> int:
-        return LAYER_SPREAD * max(MIN_DEPTH, self.main_peak.depth)
+        return CLASS_SPREAD * max(MIN_DEPTH, self.main_peak.depth)
 
     @property
     def kmers(self) -> int:
-        return int(self.spectra[CANDIDATES[0]][self.floor :].sum())
+        return int(self.spectra[CANDIDATE_KS[0]][self.floor :].sum())
 
     def peak(self, k: int) -> Peak:
         # A longer k lowers the counts, by up to a half.
-        is_own = np.arange(HIGHEST_COUNT) >= self.is_on_top * self.floor // 2
+        is_own = np.arange(MAX_COUNT) >= self.has_peak_below * self.floor // 2
         return find_peak(self.spectra[k] * is_own, self.ceiling)
 
     def may_hide_another(self) -> bool:
-        lowest = np.clip(self.main_peak.depth // DEPTH_PER_STRAY_ERROR, MIN_DEPTH, THIN_DEPTH)
-        beneath = self.spectra[CANDIDATES[0]][lowest : self.floor].sum()
-        return self.kmers < CHROMOSOME_KMERS and 2 * beneath >= MIN_LAYER_KMERS
+        lowest = np.clip(self.main_peak.depth // DEPTH_PER_STRAY_ERROR, MIN_DEPTH, SHALLOW_DEPTH)
+        beneath = self.spectra[CANDIDATE_KS[0]][lowest : self.floor].sum()
+        return self.kmers < CHROMOSOME_KMERS and 2 * beneath >= MIN_CLASS_KMERS
 
 
-def find_layers(job: Job, ks: list[int], read_length: int, bases: int) -> list[Layer]:
-    """Deepest first."""
-    share = min(1.0, MARKERS_PER_READ / max(1, read_length - CANDIDATES[0]))
-    layers, markers = [Layer(sampled_spectra(job, ks, bases))], None
-    while (last := layers[-1]).may_hide_another() and len(layers) < MAX_LAYERS:
+def find_depth_classes(job: Job, ks: list[int], read_length: int, bases: int) -> list[DepthClass]:
+    """The depth classes, deepest first."""
+    share = min(1.0, MARKERS_PER_READ / max(1, read_length - CANDIDATE_KS[0]))
+    classes, markers = [DepthClass(sampled_spectra(job, ks, bases))], None
+    while (last := classes[-1]).may_hide_another() and len(classes) < MAX_CLASSES:
         fraction = min(1.0, MARKER_DEPTH / last.main_peak.depth)
-        samples, counts = _count_samples(job, [CANDIDATES[0]], share, fraction, markers)
+        samples, counts = _count_samples(job, [CANDIDATE_KS[0]], share, fraction, markers)
         found = share_with_all(job.world, samples[counts >= last.floor * fraction])
         if not len(found):
             break
         markers = Markers(share, np.union1d(markers.kmers, found) if markers else np.sort(found))
-        bases = int(last.spectra[CANDIDATES[0]][: last.floor] @ np.arange(last.floor))
-        layers.append(Layer(sampled_spectra(job, ks, bases, markers)))
+        bases = int(last.spectra[CANDIDATE_KS[0]][: last.floor] @ np.arange(last.floor))
+        classes.append(DepthClass(sampled_spectra(job, ks, bases, markers)))
     real = [
-        layer
-        for layer in layers
-        if layer.kmers >= MIN_LAYER_KMERS and layer.main_peak.depth >= MIN_DEPTH
+        group
+        for group in classes
+        if group.kmers >= MIN_CLASS_KMERS and group.main_peak.depth >= MIN_DEPTH
     ]
-    for layer in real:
-        is_not_plain = layer.main_peak != find_peak(layer.spectra[CANDIDATES[0]])
-        layer.is_on_top = layer is not real[-1] or is_not_plain
-    return real or layers[:1]
+    for group in real:
+        is_not_plain = group.main_peak != find_peak(group.spectra[CANDIDATE_KS[0]])
+        group.has_peak_below = group is not real[-1] or is_not_plain
+    return real or classes[:1]
 
 
 @dataclass(frozen=True)
-class Choices:
+class Parameters:
     k: int
     min_count: int
     kept_fraction: float
     read_length: int
 
 
-@dataclass
-class Survey:
-    """Samples the reads only if a choice needs it."""
+class ParameterChooser:
+    """Chooses the parameters. It samples the reads only if a choice needs it."""
 
-    job: Job
-    read_length: int
-    bases: int
-
-    @staticmethod
-    def of(job: Job) -> "Survey":
-        reads = job.facts("preprocess")
-        return Survey(job, reads["kept_bases"] // reads["reads"], reads["kept_bases"])
+    def __init__(self, job: Job) -> None:
+        reads = job.summary("preprocess")
+        self.job, self.bases = job, reads["kept_bases"]
+        self.read_length = self.bases // reads["reads"]
 
     @property
     def candidates(self) -> list[int]:
-        fitting = [k for k in CANDIDATES if k <= LARGEST_SHARE_OF_READ * self.read_length]
-        return fitting or [CANDIDATES[0]]
+        fitting = [k for k in CANDIDATE_KS if k <= MAX_K_SHARE_OF_READ * self.read_length]
+        return fitting or [CANDIDATE_KS[0]]
 
     @cached_property
-    def layers(self) -> list[Layer]:
+    def classes(self) -> list[DepthClass]:
         given = self.job.settings.k
-        ks = sorted({CANDIDATES[0], given}) if given else self.candidates
-        return find_layers(self.job, ks, self.read_length, self.bases)
+        ks = sorted({CANDIDATE_KS[0], given}) if given else self.candidates
+        return find_depth_classes(self.job, ks, self.read_length, self.bases)
 
     @property
-    def genome(self) -> Layer:
-        return max(self.layers, key=lambda layer: layer.kmers)
+    def genome(self) -> DepthClass:
+        return max(self.classes, key=lambda group: group.kmers)
 
     @property
-    def thinnest(self) -> Layer:
-        return min(self.layers, key=lambda layer: layer.main_peak.depth)
+    def shallowest(self) -> DepthClass:
+        return min(self.classes, key=lambda group: group.main_peak.depth)
 
     def low_depth(self, k: int) -> int:
-        major = (one for one in self.layers if one.kmers >= MINOR_LAYER_SHARE * self.genome.kmers)
-        return min(layer.peak(k).low_depth for layer in major)
+        major = (one for one in self.classes if one.kmers >= MINOR_CLASS_SHARE * self.genome.kmers)
+        return min(group.peak(k).low_depth for group in major)
 
-    def read_depth(self, layer: Layer) -> float:
+    def read_depth(self, group: DepthClass) -> float:
         length = self.read_length
-        return layer.main_peak.depth * length / max(1, length - CANDIDATES[0] + 1)
+        return group.main_peak.depth * length / max(1, length - CANDIDATE_KS[0] + 1)
 
     def choose_fraction(self) -> float:
-        most = self.job.settings.max_depth
-        if self.job.settings.meta or not most:
+        max_depth = self.job.settings.max_depth
+        if self.job.settings.meta or not max_depth:
             return 1.0
-        if len(self.layers) > 1:
-            parts = (f"{one.kmers:,} bases at {self.read_depth(one):.0f}x" for one in self.layers)
+        if len(self.classes) > 1:
+            parts = (f"{one.kmers:,} bases at {self.read_depth(one):.0f}x" for one in self.classes)
             log.info("The reads have molecules of unlike depth: about %s", ", ".join(parts))
-        depth = self.read_depth(self.thinnest)
-        if depth <= most:
+        depth = self.read_depth(self.shallowest)
+        if depth <= max_depth:
             return 1.0
         log.info(
             "Using %.3g%% of the reads, which brings the depth from about %.0f to %d "
             "(override: max_depth; 0 keeps all)",
-            *(100 * most / depth, depth, most),
+            *(100 * max_depth / depth, depth, max_depth),
         )
-        return most / depth
+        return max_depth / depth
 
     def choose_k(self, fraction: float) -> tuple[int, str]:
         settings, largest = self.job.settings, self.candidates[-1]
@@ -324,11 +318,11 @@ class Survey:
             return settings.k, "as given"
         if settings.meta:
             return min(META_K, largest), "small, to keep a metagenome's rare members"
-        deep = [k for k in self.candidates if self.low_depth(k) * fraction >= WANTED_LOW_DEPTH]
+        deep = [k for k in self.candidates if self.low_depth(k) * fraction >= MIN_LOW_DEPTH]
         if largest in deep:
             return largest, f"the largest that suits reads of {self.read_length} bases"
         if deep and deep[-1] > META_K:
-            seen = f"95% of the genome is seen {WANTED_LOW_DEPTH} times"
+            seen = f"95% of the genome is seen {MIN_LOW_DEPTH} times"
             return deep[-1], f"the largest at which {seen}"
         return min(META_K, largest), "small, because the depth is low or uneven"
 
@@ -344,28 +338,28 @@ class Survey:
                 f"{MIN_DEPTH} times. Check that these are all the reads. If they are of a "
                 "community, set meta; to assemble what there is, set min_count to 1."
             )
-        peak = self.thinnest.peak(k)
-        if self.low_depth(k) * fraction < THIN_DEPTH:
+        peak = self.shallowest.peak(k)
+        if self.low_depth(k) * fraction < SHALLOW_DEPTH:
             return 1, "parts of the genome are so thin that they are read only once"
         depth = peak.depth * fraction
         min_count = max(2, min(peak.valley, int(depth // DEPTH_PER_CUT_OFF)))
         return min_count, f"far below the k-mer depth of about {depth:.0f}"
 
-    def choose(self) -> Choices:
+    def choose(self) -> Parameters:
         fraction = self.choose_fraction()
         k, reason = self.choose_k(fraction)
         log.info("k = %d: %s (override: k)", k, reason)
         min_count, reason = self.choose_min_count(k, fraction)
         log.info("Error cut-off = %d: %s (override: min_count)", min_count, reason)
-        return Choices(k, min_count, fraction, self.read_length)
+        return Parameters(k, min_count, fraction, self.read_length)
 
-    def depth_and_size(self, spectrum: np.ndarray, choices: Choices) -> tuple[int, int]:
-        """The genome's, given the whole spectrum of the reads that are used."""
+    def depth_and_size(self, spectrum: np.ndarray, parameters: Parameters) -> tuple[int, int]:
+        """The genome's k-mer depth and size, from the full spectrum of the reads that are used."""
         if self.job.settings.meta:
             peak = find_peak(spectrum)
-        elif not self.layers[0].is_on_top:
-            peak = find_peak(spectrum, math.ceil(self.genome.ceiling * choices.kept_fraction))
+        elif not self.classes[0].has_peak_below:
+            peak = find_peak(spectrum, math.ceil(self.genome.ceiling * parameters.kept_fraction))
         else:
-            depth = round(self.genome.peak(choices.k).depth * choices.kept_fraction)
-            return max(1, depth), sum(layer.kmers for layer in self.layers)
+            depth = round(self.genome.peak(parameters.k).depth * parameters.kept_fraction)
+            return max(1, depth), sum(group.kmers for group in self.classes)
         return peak.depth, peak.genome_size

@@ -12,7 +12,7 @@ vertices (6), the kind of the edge before (2) and after (2), the base before (2)
 import numpy as np
 
 from kinloom.assembly.fingerprints import SEED_BASES, hash_seeds
-from kinloom.assembly.reads import Reads
+from kinloom.assembly.reads import BASES_PER_WORD, Reads
 from kinloom.kernels.hashing import slot_of
 from kinloom.kernels.jit import inline, kernel
 
@@ -26,7 +26,7 @@ TILE_BASES = 1 << 12
 
 
 def _capacity(k: int, words: int) -> int:
-    return min(MAX_VERTICES, 32 * words - FIRST_BASE - (k - 1))
+    return min(MAX_VERTICES, BASES_PER_WORD * words - FIRST_BASE - (k - 1))
 
 
 def row_words(k: int) -> int:
@@ -50,15 +50,15 @@ def vertices_of(rows: np.ndarray) -> np.ndarray:
 
 
 @inline
-def _window_minima(values: np.ndarray, spare: np.ndarray, count: int, window: int) -> np.ndarray:
+def _window_minima(values: np.ndarray, scratch: np.ndarray, count: int, window: int) -> np.ndarray:
     """The minimum of each window, by doubling; returns whichever array holds them."""
     covered = 1
     while covered < window:
         step = min(covered, window - covered)
         later = values[step:]
         for at in range(count - step):
-            spare[at] = min(values[at], later[at])
-        values, spare = spare, values
+            scratch[at] = min(values[at], later[at])
+        values, scratch = scratch, values
         covered += step
     return values
 
@@ -109,9 +109,8 @@ def _cut(
                 word, shift = bit >> 6, np.uint64(bit & 63)
                 for column in range(rows.shape[1]):
                     low, high = words[np.uint64(word + column)], words[np.uint64(word + column + 1)]
-                    rows[used, column] = low >> shift | high << np.uint64(1) << (
-                        np.uint64(63) - shift
-                    )
+                    carried = high << np.uint64(1) << (np.uint64(63) - shift)
+                    rows[used, column] = low >> shift | carried
                 header = own_bin | (end - first) << VERTICES_SHIFT
                 header |= before << BEFORE_SHIFT | after << AFTER_SHIFT
                 rows[used, 0] = rows[used, 0] & np.uint64(-1 << HEADER_BITS) | np.uint64(header)
@@ -127,11 +126,11 @@ def cut(reads: Reads, k: int, bins: tuple[int, int]) -> np.ndarray:
     starts, lengths = reads.in_stored_order()
     quartets, seeds = np.empty((2, TILE_BASES), np.uint8), np.empty((2, TILE_BASES), np.uint32)
     expected = reads.lengths.sum() * bytes_per_kmer(k) / (8 * words)
-    room = int(expected * (bins[1] - bins[0])) // (1 << BIN_BITS) + TILE_BASES
+    max_rows = int(expected * (bins[1] - bins[0])) // (1 << BIN_BITS) + TILE_BASES
     parts: list[np.ndarray] = []
     first = 0
     while not parts or first < len(reads.starts):
-        rows = np.empty((room, words), np.uint64)
+        rows = np.empty((max_rows, words), np.uint64)
         source = reads.words, reads.bases, starts[first:], lengths[first:]
         done, used = _cut(*source, k, _capacity(k, words), bins, quartets, seeds, rows)
         parts.append(rows[:used])

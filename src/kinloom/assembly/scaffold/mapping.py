@@ -12,21 +12,23 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kinloom.assembly.debruijn import Unitigs
 from kinloom.assembly.fingerprints import POWERS, hashes_of, rolled
-from kinloom.assembly.settings import LONGEST_READ
-from kinloom.assembly.unitigs import Unitigs
+from kinloom.assembly.settings import MAX_READ_LENGTH
 from kinloom.kernels.hashing import GOLDEN, slot_of, table_bits
 from kinloom.kernels.jit import inline, kernel
 from kinloom.kernels.radix import offsets_of, ragged_indices
 from kinloom.parallel.exchange import Route
 from kinloom.parallel.world import World
 
-STRAND, POSITION = range(2)
-SEED, PLACE = range(2)
+STRAND, POSITION = range(2)  # the columns of a step
+SEED, PLACE = range(2)  # the columns of a read's seed: where it is in the read, and in the graph
+POSITION_BITS = 32
+POSITION_MASK = (1 << POSITION_BITS) - 1
 SEEDS_PER_READ = 8
-SPARSEST_INDEX = 8
-# Following stops once mismatches come too densely: each adds this much, and a match takes one off.
-MISMATCH_PENALTY, GIVE_UP_PENALTY = 6, 16
+MAX_SPARSITY = 8
+# A path ends once mismatches are too dense: each adds this much, and a match takes one off.
+MISMATCH_PENALTY, MAX_PENALTY = 6, 16
 
 
 class Index(NamedTuple):
@@ -35,14 +37,14 @@ class Index(NamedTuple):
     k: int
     limit: np.uint64
     bits: int
-    table: np.ndarray  # rows of fingerprint, and 1 + (strand << 32 | position)
+    table: np.ndarray  # rows of fingerprint, and 1 + (strand << POSITION_BITS | position)
     bases: np.ndarray
     offsets: np.ndarray
     successors: np.ndarray
 
 
 class Sequences(NamedTuple):
-    """`bases` must go on for k bases after the last start."""
+    """Sequences to map. `bases` must go on for k bases after the last start."""
 
     bases: np.ndarray
     starts: np.ndarray
@@ -99,7 +101,8 @@ def _sample(
                 forward, reverse = rolled(forward, reverse, POWERS[k - 1], leaving, base)
             if _is_sampled(min(forward, reverse), limit):
                 flip = forward > reverse
-                place = (2 * (first + index) + flip) << 32 | (last - position if flip else position)
+                place = (2 * (first + index) + flip) << POSITION_BITS
+                place |= last - position if flip else position
                 if found < len(seeds):
                     seeds[found, 0], seeds[found, 1] = min(forward, reverse), place + 1
                 found += 1
@@ -119,14 +122,14 @@ def _route(world: World, keys: np.ndarray) -> Route:
 
 def build_index(world: World, graph: Unitigs, read_length: int) -> Index:
     edges = graph.edges
-    sparsity = min(SPARSEST_INDEX, max(1, (read_length - graph.k) // SEEDS_PER_READ))
+    sparsity = min(MAX_SPARSITY, max(1, (read_length - graph.k) // SEEDS_PER_READ))
     limit = np.uint64((2**64 - 1) // sparsity)
 
     def sample(bounds: np.ndarray) -> np.ndarray:
         offsets = edges.offsets[bounds[0] : bounds[1] + 1]
-        room, found = -1, (offsets[-1] - offsets[0]) // sparsity * 9 // 8
-        while found > room:
-            room, seeds = found, np.empty((found, 2), np.uint64)
+        capacity, found = -1, (offsets[-1] - offsets[0]) // sparsity * 9 // 8
+        while found > capacity:
+            capacity, seeds = found, np.empty((found, 2), np.uint64)
             found = _sample(edges.bases, offsets, bounds[0], graph.k, limit, seeds)
         return seeds[:found]
 
@@ -161,11 +164,11 @@ def _next_seeds(
     index: Index,
     reads: Sequences,
     seeds: np.ndarray,
-    most: int,
+    max_seeds: int,
     keys: np.ndarray,
     marks: np.ndarray,
 ) -> int:
-    """Up to `most` sampled k-mers of each read that has no place, from its SEED on.
+    """Up to `max_seeds` sampled k-mers of each read that has no place, from its SEED on.
 
     Returns how many. A mark is the read, and twice the k-mer's start in it plus its strand.
     """
@@ -176,14 +179,12 @@ def _next_seeds(
         if seeds[read, PLACE] or seed + k > end:
             continue
         forward, reverse = hashes_of(bases, seed, k)
-        enough = used + most
+        enough = used + max_seeds
         while seed + k <= end and used < enough:
             if _is_sampled(min(forward, reverse), limit):
                 keys[used] = min(forward, reverse)
-                marks[used, 0], marks[used, 1] = (
-                    read,
-                    2 * (seed - starts[read]) + (forward > reverse),
-                )
+                marks[used, 0] = read
+                marks[used, 1] = 2 * (seed - starts[read]) + (forward > reverse)
                 used += 1
             leaving, base = bases[np.uint64(seed)], bases[np.uint64(seed + k)]
             forward, reverse = rolled(forward, reverse, top, np.uint64(leaving), np.uint64(base))
@@ -201,17 +202,17 @@ def _keep_firsts(marks: np.ndarray, places: np.ndarray, seeds: np.ndarray) -> No
 
 
 def find_seeds(world: World, index: Index, blocks: Sequence[Sequences]) -> list[np.ndarray]:
-    """For each read of each block, its first k-mer in the index: its mark, and its PLACE or 0."""
+    """For each read of each block, the SEED and PLACE of its first indexed k-mer; 0 is no PLACE."""
     seeds = [np.zeros((len(block.starts), 2), np.int64) for block in blocks]
 
-    def sample(most: int, block: Sequences, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        room = np.minimum(block.lengths[own[:, PLACE] == 0], most).sum()
-        keys, marks = np.empty(room, np.uint64), np.empty((room, 2), np.int32)
-        used = _next_seeds(index, block, own, most, keys, marks)
+    def sample(max_seeds: int, block: Sequences, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        capacity = np.minimum(block.lengths[own[:, PLACE] == 0], max_seeds).sum()
+        keys, marks = np.empty(capacity, np.uint64), np.empty((capacity, 2), np.int32)
+        used = _next_seeds(index, block, own, max_seeds, keys, marks)
         return keys[:used], marks[:used]
 
-    for most in (1, LONGEST_READ):  # the first k-mer serves most reads
-        samples = world.map(lambda both: sample(most, *both), zip(blocks, seeds, strict=True))  # noqa: B023
+    for max_seeds in (1, MAX_READ_LENGTH):  # the first k-mer serves most reads
+        samples = world.map(lambda both: sample(max_seeds, *both), zip(blocks, seeds, strict=True))  # noqa: B023
         keys = np.concatenate([np.empty(0, np.uint64), *(keys for keys, _ in samples)])
         places = _look_up(world, index, keys)
         for (_, marks), own in zip(samples, seeds, strict=True):
@@ -237,7 +238,7 @@ def _follow(
     at, end, direction = places
     offsets = index.offsets
     trusted, penalty = used, 0
-    while at != end and penalty < GIVE_UP_PENALTY:
+    while at != end and penalty < MAX_PENALTY:
         base = bases[at] if direction > 0 else 3 - bases[at]
         first, last = offsets[strand >> 1], offsets[(strand >> 1) + 1] - 1
         if position > last - first:
@@ -253,11 +254,11 @@ def _follow(
                 trusted = used
         position += 1
         at += direction
-    return trusted if penalty >= GIVE_UP_PENALTY else used
+    return trusted if penalty >= MAX_PENALTY else used
 
 
 @kernel
-def _trace(
+def _find_paths(
     index: Index,
     bases: np.ndarray,
     starts: np.ndarray,
@@ -266,7 +267,7 @@ def _trace(
     sizes: np.ndarray,
     steps: np.ndarray,
 ) -> tuple[int, int]:
-    """Trace reads until `steps` is full. Returns the reads done and their steps."""
+    """Map reads until `steps` is full. Returns the reads done and their steps."""
     k, offsets = index.k, index.offsets
     used = 0
     for read in range(len(starts)):
@@ -277,7 +278,7 @@ def _trace(
         seed, place = start + (seeds[read, SEED] >> 1), seeds[read, PLACE]
         if not place:
             continue
-        strand, position = (place - 1) >> 32, (place - 1) & 0xFFFFFFFF
+        strand, position = (place - 1) >> POSITION_BITS, (place - 1) & POSITION_MASK
         length = offsets[(strand >> 1) + 1] - offsets[strand >> 1]
         if seeds[read, SEED] & 1:
             strand, position = strand ^ 1, length - k - position
@@ -309,14 +310,14 @@ def _trace(
     return len(starts), used
 
 
-def trace(index: Index, reads: Sequences, seeds: np.ndarray) -> Paths:
+def find_paths(index: Index, reads: Sequences, seeds: np.ndarray) -> Paths:
     bases, starts, lengths = reads
     sizes = np.empty(len(starts), np.int64)
     parts, first = [np.empty((0, 2), np.int32)], 0
     while first < len(starts):
-        steps = np.empty((2 * len(starts) + max(LONGEST_READ, lengths.max()), 2), np.int32)
+        steps = np.empty((2 * len(starts) + max(MAX_READ_LENGTH, lengths.max()), 2), np.int32)
         rest = starts[first:], lengths[first:], seeds[first:], sizes[first:]
-        done, used = _trace(index, bases, *rest, steps)
+        done, used = _find_paths(index, bases, *rest, steps)
         parts.append(steps[:used])
         first += done
     return Paths(np.concatenate(parts), offsets_of(sizes))

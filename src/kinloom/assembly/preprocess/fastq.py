@@ -1,28 +1,47 @@
-"""Checks FASTQ records and finds the part of each read that is worth keeping."""
+"""Reads FASTQ in batches, checks its records, and trims adapters, poor tails and poly-G."""
 
 # In kernels, Numba unifies the integer types that mypy keeps apart.
 # mypy: disable-error-code="assignment"
 
+import os
+from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
+from xopen import xopen
 
-from kinloom.assembly.fastq import LONG_READS, NOT_FASTQ, Batch, place_of
-from kinloom.assembly.settings import LONGEST_READ
+from kinloom.assembly.settings import MAX_READ_LENGTH
+from kinloom.compressed import reading_compressed
 from kinloom.errors import DataError
 from kinloom.kernels.hashing import mix
 from kinloom.kernels.jit import inline, kernel
 
+LINES_PER_RECORD = 4
+PIECE_BYTES = 1 << 18
+MAX_LINE_BYTES = 4 * MAX_READ_LENGTH  # a mean; it bounds a batch's memory
+BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+
+LONG_READS = (
+    f"found a read of over {MAX_READ_LENGTH:,} bases. Kinloom assembles short reads only: "
+    "assemble long reads with a long-read assembler, and give the result as an assembly."
+)
+NOT_FASTQ = (
+    "expected a line that starts with '@'. Reads must be FASTQ with four lines a record, plain "
+    "or compressed with gzip, bzip2, xz or zstd."
+)
+
 # The first bases of Illumina's TruSeq, Nextera and small-RNA adapters.
 ADAPTERS = ("AGATCGGAAGAGC", "CTGTCTCTTATAC", "TGGAATTCTCGGG")
 ADAPTER_BASES = len(ADAPTERS[0])
-SHORTEST_ADAPTER_AT_END = 6
+MIN_ADAPTER_AT_END = 6
 TAIL_QUALITY = 12
-RECORDS_TO_TELL_ENCODING = 200
-SHORTEST_POLY_G = 10
+ENCODING_SAMPLE = 200  # records whose qualities tell Phred+64 from Phred+33
+MIN_POLY_G = 10
 POLY_G_MISMATCH_PENALTY = 5
 
-UNKNOWN, NOT_A_BASE = 4, 5
+G, UNKNOWN, NOT_A_BASE = 2, 4, 5
 CODES = np.full(256, NOT_A_BASE, np.uint8)
 CODES[list(b"NRYSWKMBDHVnryswkmbdhv.")] = UNKNOWN
 CODES[list(b"ACGTacgt")] = [0, 1, 2, 3] * 2
@@ -32,6 +51,8 @@ DIRECTIONS = np.array(
     [int.from_bytes(word, "big") for word in b"f r for fwd rev forward reverse left right".split()]
 )
 MAX_DIRECTION_LETTERS = 7
+LOWER_CASE_BIT = 32
+FNV_PRIME = np.uint64(0x100000001B3)
 TRUSEQ, NEXTERA, SMALL_RNA = (
     int(adapter.translate(str.maketrans("ACGT", "0123")), 4) for adapter in ADAPTERS
 )
@@ -49,7 +70,80 @@ FAULTS = {  # the line of the record, and what is wrong with it
     ),
     BAD_LETTER: (1, "the sequence has a character that is no DNA base. Check the file."),
 }
-START, LENGTH, FULL_LENGTH, NAME_HASH = range(4)
+START, LENGTH, FULL_LENGTH, NAME_HASH = range(4)  # the columns of a span
+
+
+@dataclass(frozen=True)
+class Batch:
+    path: Path
+    first_record: int
+    text: np.ndarray
+    line_ends: np.ndarray  # the place of each newline in `text`
+    file_bytes: int  # how much of the file, as stored, was read to make it
+
+    def __len__(self) -> int:
+        return len(self.line_ends) // LINES_PER_RECORD
+
+
+def place_of(path: Path, record: int, line: int = 0) -> str:
+    return f"{path}, line {LINES_PER_RECORD * record + line + 1}"
+
+
+def _read(path: Path, stream: BinaryIO) -> bytes:
+    with reading_compressed(path):
+        return stream.read(PIECE_BYTES)
+
+
+def _normalise_ending(text: bytes) -> bytes:
+    """Editors add blank lines at the end, or leave out the last newline."""
+    text = text.rstrip()
+    if text.endswith((b"\n\n+", b"\n\r\n+")):
+        return text + b"\n\n"  # a read trimmed to nothing has an empty line of qualities
+    return text and text + b"\n"
+
+
+def _pieces(path: Path, stream: BinaryIO) -> Iterator[np.ndarray]:
+    piece = _read(path, stream).removeprefix(BYTE_ORDER_MARK)
+    if not piece.strip():
+        raise DataError(f"{path}: the file has no reads. Check that it is the right one.")
+    if not piece.startswith(b"@"):
+        raise DataError(f"{place_of(path, 0)}: {NOT_FASTQ}")
+    while len(following := _read(path, stream)) == PIECE_BYTES:
+        yield np.frombuffer(piece, np.uint8)
+        piece = following
+    yield np.frombuffer(_normalise_ending(piece + following), np.uint8)
+
+
+def batches(path: Path, records: int) -> Iterator[Batch]:
+    """Batches of `records` whole records; the last may have fewer."""
+    if not path.exists() or path.is_dir():
+        raise DataError(f"{path}: there is no such file. Check the path.")
+    # Given no name, xopen goes by content, so that a wrong suffix does no harm.
+    raw = os.fdopen(os.open(path, os.O_RDONLY), "rb")
+    with raw, xopen(raw, "rb", threads=0) as stream:
+        wanted = LINES_PER_RECORD * records
+        texts, ends = [], np.empty(0, np.int64)
+        size = done = reported = 0
+        for piece in _pieces(path, stream):
+            texts.append(piece)
+            ends = np.concatenate([ends, size + np.flatnonzero(piece == ord("\n"))])
+            size += len(piece)
+            if size > MAX_LINE_BYTES * (len(ends) + LINES_PER_RECORD):
+                raise DataError(f"{path}: {LONG_READS}")
+            while len(ends) >= wanted:
+                text, cut = np.concatenate(texts), ends[wanted - 1] + 1
+                position = raw.tell() if raw.seekable() else 0
+                yield Batch(path, done, text[:cut], ends[:wanted], position - reported)
+                texts, ends, size = [text[cut:]], ends[wanted:] - cut, size - cut
+                done, reported = done + records, position
+        last = Batch(path, done, np.concatenate(texts), ends, 0)
+        if len(last):
+            yield last
+        if len(ends) % LINES_PER_RECORD:
+            raise DataError(
+                f"{place_of(path, done + len(last))}: the last record is incomplete, so the file "
+                "was cut short. Copy or download it again."
+            )
 
 
 @inline
@@ -64,7 +158,7 @@ def _before_direction(text: np.ndarray, end: int) -> int:
     while letters < MAX_DIRECTION_LETTERS and text[end - 1 - letters] >= ord("A"):
         if IS_SEPARATOR[text[end - 1 - letters]]:
             break
-        word |= np.int64(text[end - 1 - letters] | 32) << 8 * letters
+        word |= np.int64(text[end - 1 - letters] | LOWER_CASE_BIT) << 8 * letters
         letters += 1
     if letters and IS_SEPARATOR[text[end - 1 - letters]]:
         for direction in DIRECTIONS:
@@ -75,7 +169,7 @@ def _before_direction(text: np.ndarray, end: int) -> int:
 
 @inline
 def _name_hash(text: np.ndarray, start: int) -> np.uint64:
-    """Equal for mates: it leaves out the comment, and a last 1, 2 or 3, direction, or both."""
+    """A hash that mates share: it omits the comment and a suffix such as /1 or _forward."""
     end = start
     while text[end] > ord(" "):
         end += 1
@@ -87,16 +181,16 @@ def _name_hash(text: np.ndarray, start: int) -> np.uint64:
         end = word_start
     value = np.uint64(0)
     for place in range(start, end):
-        value = value * np.uint64(0x100000001B3) + np.uint64(text[place])
+        value = value * FNV_PRIME + np.uint64(text[place])
     return mix(value)
 
 
 @inline
-def _before_poor_tail(text: np.ndarray, qualities: int, length: int, least: int) -> int:
+def _before_poor_tail(text: np.ndarray, qualities: int, length: int, min_quality: int) -> int:
     """Cut where the summed shortfall in quality, from the end, is greatest."""
     shortfall = greatest = 0
     for place in range(length - 1, -1, -1):
-        shortfall += least - text[qualities + place]
+        shortfall += min_quality - text[qualities + place]
         if shortfall < 0:
             break
         if shortfall > greatest:
@@ -107,9 +201,9 @@ def _before_poor_tail(text: np.ndarray, qualities: int, length: int, least: int)
 @inline
 def _before_poly_g(text: np.ndarray, start: int, length: int) -> int:
     """Two-colour instruments read G once the signal has gone."""
-    score, best = 0, SHORTEST_POLY_G - 1
+    score, best = 0, MIN_POLY_G - 1
     for place in range(length - 1, -1, -1):
-        score += 1 if CODES[text[start + place]] == 2 else -POLY_G_MISMATCH_PENALTY
+        score += 1 if CODES[text[start + place]] == G else -POLY_G_MISMATCH_PENALTY
         if score < -POLY_G_MISMATCH_PENALTY:
             break
         if score > best:
@@ -126,17 +220,17 @@ def _ends_as_adapter(recent: int, bases: int) -> bool:
 
 @kernel
 def _find_spans(
-    text: np.ndarray, line_ends: np.ndarray, trim: bool, least: int, spans: np.ndarray
+    text: np.ndarray, line_ends: np.ndarray, trim: bool, min_quality: int, spans: np.ndarray
 ) -> tuple[int, int]:
     """Fill a row of `spans` for each record. Returns the first fault and its record."""
     for record in range(len(spans)):
-        line = 4 * record
+        line = LINES_PER_RECORD * record
         name = line_ends[line - 1] + 1 if record else 0
         start, qualities = line_ends[line] + 1, line_ends[line + 2] + 1
         length = _without_return(text, line_ends[line + 1]) - start
         if text[name] != ord("@"):
             return NO_AT_SIGN, record
-        if length > LONGEST_READ:
+        if length > MAX_READ_LENGTH:
             return TOO_LONG, record
         if text[line_ends[line + 1] + 1] != ord("+"):
             return NO_PLUS_SIGN, record
@@ -145,7 +239,7 @@ def _find_spans(
         spans[record, FULL_LENGTH] = length
         spans[record, NAME_HASH] = _name_hash(text, name)
         if trim:
-            length = _before_poor_tail(text, qualities, length, least)
+            length = _before_poor_tail(text, qualities, length, min_quality)
             length = _before_poly_g(text, start, length)
 
         # Keep the longest stretch of known bases that lies before any adapter.
@@ -164,7 +258,7 @@ def _find_spans(
                 length, recent = place + 1 - ADAPTER_BASES, 0
                 break
         if trim:
-            for bases in range(min(ADAPTER_BASES, length), SHORTEST_ADAPTER_AT_END - 1, -1):
+            for bases in range(min(ADAPTER_BASES, length), MIN_ADAPTER_AT_END - 1, -1):
                 if _ends_as_adapter(recent, bases):
                     length -= bases
                     break
@@ -187,7 +281,7 @@ class Spans:
 
 def quality_offset(batch: Batch) -> int:
     """64 for Illumina's encoding before 2011, and otherwise 33."""
-    ends = batch.line_ends[: 4 * min(len(batch), RECORDS_TO_TELL_ENCODING)].reshape(-1, 4)
+    ends = batch.line_ends[: 4 * min(len(batch), ENCODING_SAMPLE)].reshape(-1, 4)
     letters = np.concatenate([batch.text[start + 1 : end] for start, end in ends[:, 2:]])
     letters = letters[letters != ord("\r")]
     # In Phred+33 these would be Q26 at worst and Q62 at best, which no short reads have.

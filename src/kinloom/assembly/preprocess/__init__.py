@@ -1,6 +1,6 @@
 """Stage 1: check, trim and pack the reads.
 
-A compressed stream cannot be entered in the middle. So the ranks are dealt out over the files,
+A compressed stream cannot be entered in the middle. So the ranks are divided among the files,
 and those of one file each decompress all of it and pack every n-th batch. Batches have a fixed
 number of records, which keeps mates in step without their files having to be read together.
 """
@@ -15,10 +15,9 @@ from pathlib import Path
 
 import numpy as np
 
-from kinloom.assembly.fastq import Batch, batches, place_of
-from kinloom.assembly.job import Job, reject
-from kinloom.assembly.reads import DRAWS, PADDING, Part, list_blocks, load_parts
-from kinloom.assembly.trimming import Spans, find_spans, quality_offset
+from kinloom.assembly.preprocess.fastq import Batch, batches, find_spans, place_of, quality_offset
+from kinloom.assembly.reads import BASES_PER_WORD, DRAWS, PADDING, Part, list_blocks, load_parts
+from kinloom.assembly.stages import Job, reject
 from kinloom.errors import DataError, UsageError
 from kinloom.kernels.jit import kernel
 from kinloom.parallel.exchange import BUFFER_BYTES
@@ -26,8 +25,8 @@ from kinloom.progress import Advance, progress
 
 log = logging.getLogger(__name__)
 
-RECORDS_TO_TELL_INTERLEAVING = 100
-BLOCK_RECORDS = 2 * max(RECORDS_TO_TELL_INTERLEAVING, min(BUFFER_BYTES >> 10, 1 << 13))
+INTERLEAVING_SAMPLE = 100  # records whose names tell whether a file is interleaved
+BLOCK_RECORDS = 2 * max(INTERLEAVING_SAMPLE, min(BUFFER_BYTES >> 10, 1 << 13))
 DRAW_STEP = 40503  # DRAWS over the golden ratio, which spreads consecutive reads evenly
 
 
@@ -38,10 +37,10 @@ class Source:
     path: Path
     library: int
     file: int
-    is_alone: bool
+    is_alone: bool  # its library has no second file
     is_interleaved: bool = False
     quality_offset: int = 33
-    tally: Counter[str] = field(default_factory=Counter)
+    counts: Counter[str] = field(default_factory=Counter)
 
 
 @kernel
@@ -61,11 +60,11 @@ def _pack(quartets: np.ndarray, packed: np.ndarray) -> None:
         packed[place] = quartet | quartet >> 6 | quartet >> 12 | quartet >> 18
 
 
-def _packed(batch: Batch, spans: Spans) -> np.ndarray:
-    bases = np.zeros((spans.lengths.sum() + 2 * PADDING) // 32 * 32, np.uint8)
-    places = PADDING + np.cumsum(spans.lengths) - spans.lengths
-    _encode(batch.text, spans.starts, spans.lengths, places, bases)
-    words = np.empty(len(bases) // 32, np.uint64)
+def _packed(text: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    bases = np.zeros((lengths.sum() + 2 * PADDING) // BASES_PER_WORD * BASES_PER_WORD, np.uint8)
+    places = PADDING + np.cumsum(lengths) - lengths
+    _encode(text, starts, lengths, places, bases)
+    words = np.empty(len(bases) // BASES_PER_WORD, np.uint64)
     _pack(bases.view(np.uint32), words.view(np.uint8))
     return words
 
@@ -78,24 +77,24 @@ def _save(job: Job, source: Source, batch: Batch) -> None:
         spans.name_hashes.astype(np.uint32),
         ((spans.name_hashes + fragments * DRAW_STEP) % DRAWS).astype(np.uint16),
         spans.lengths.astype(np.uint16),
-        _packed(batch, spans),
+        _packed(batch.text, spans.starts, spans.lengths),
     )
     part.save(job.folder, source.library, batch.first_record // BLOCK_RECORDS, source.file)
-    source.tally.update(
+    source.counts.update(
         reads=len(batch), bases=int(spans.full_lengths.sum()), kept_bases=int(spans.lengths.sum())
     )
 
 
 def _is_interleaved(batch: Batch) -> bool:
-    pairs = min(len(batch), RECORDS_TO_TELL_INTERLEAVING) // 2
+    pairs = min(len(batch), INTERLEAVING_SAMPLE) // 2
     names = find_spans(batch, False).name_hashes[: 2 * pairs]
     mates = np.count_nonzero(names[0::2] == names[1::2])
     return bool(2 * mates > pairs and 2 * len(set(names)) > pairs)
 
 
-def _pack_file(job: Job, source: Source, team: range, overlap: bool, advance: Advance) -> None:
+def _pack_file(job: Job, source: Source, ranks: range, overlap: bool, advance: Advance) -> None:
     """With `overlap`, a second thread packs each batch while the next is decompressed."""
-    if len(team) > 1 and source.path.is_fifo():
+    if len(ranks) > 1 and source.path.is_fifo():
         raise UsageError(
             f"{source.path} is a pipe, which several ranks cannot share. Give a file, or use no "
             "more ranks than there are files."
@@ -107,7 +106,7 @@ def _pack_file(job: Job, source: Source, team: range, overlap: bool, advance: Ad
                 if not number:
                     source.is_interleaved = source.is_alone and _is_interleaved(batch)
                     source.quality_offset = quality_offset(batch)
-                if team[number % len(team)] == job.world.rank:
+                if ranks[number % len(ranks)] == job.world.rank:
                     packing.result()
                     if overlap:
                         packing = packer.submit(_save, job, source, batch)
@@ -119,7 +118,7 @@ def _pack_file(job: Job, source: Source, team: range, overlap: bool, advance: Ad
 
 
 def _pack_all(job: Job) -> list[Source]:
-    """On every rank, every file with its whole tally."""
+    """Pack all the files. Every rank returns all of them, with their totals."""
     world = job.world
     sources = [
         Source(Path(path), library, file, len(paths) == 1)
@@ -129,32 +128,33 @@ def _pack_all(job: Job) -> list[Source]:
     for path, times in Counter(os.path.realpath(source.path) for source in sources).items():
         if times > 1:
             reject(f"{path} is given {times} times. Give each file of reads once.")
-    teams = min(world.size, len(sources))
-    own, team = sources[world.rank % teams :: teams], range(world.rank % teams, world.size, teams)
+    groups = min(world.size, len(sources))
+    group = world.rank % groups
+    own, ranks = sources[group::groups], range(group, world.size, groups)
     size = sum(source.path.stat().st_size for source in own if source.path.is_file())
     overlap = world.threads > len(own)
     with world.failing_together(), progress("Reading", size) as advance:
-        world.map(lambda source: _pack_file(job, source, team, overlap, advance), own)
+        world.map(lambda source: _pack_file(job, source, ranks, overlap, advance), own)
 
     for rank, packed in enumerate(world.comm.allgather(own)):
-        for source, share in zip(sources[rank % teams :: teams], packed, strict=True):
+        for source, share in zip(sources[rank % groups :: groups], packed, strict=True):
             source.is_interleaved = share.is_interleaved
             source.quality_offset = share.quality_offset
             if rank != world.rank:
-                source.tally.update(share.tally)
+                source.counts.update(share.counts)
     return sources
 
 
 def _check_counts(sources: Sequence[Source]) -> None:
     for source, previous in zip(sources, [sources[0], *sources], strict=False):
-        shorter, longer = sorted((source, previous), key=lambda one: one.tally["reads"])
-        if source.file and shorter.tally["reads"] < longer.tally["reads"]:
+        shorter, longer = sorted((source, previous), key=lambda one: one.counts["reads"])
+        if source.file and shorter.counts["reads"] < longer.counts["reads"]:
             reject(
-                f"{shorter.path} has {shorter.tally['reads']:,} reads, but {longer.path} has "
-                f"{longer.tally['reads']:,}. Check that the files belong together and that "
+                f"{shorter.path} has {shorter.counts['reads']:,} reads, but {longer.path} has "
+                f"{longer.counts['reads']:,}. Check that the files belong together and that "
                 "neither was cut short."
             )
-        if source.is_interleaved and source.tally["reads"] % 2:
+        if source.is_interleaved and source.counts["reads"] % 2:
             reject(
                 f"{source.path}: the reads are interleaved pairs, but one has no mate. Check that "
                 "the file was not cut short, and give unpaired reads in a file of their own."
@@ -171,10 +171,10 @@ def _check_mates(job: Job, library: int, block: int) -> None:
             "of second mates, or this one alone."
         )
     names = np.column_stack([part.name_hashes for part in parts])
-    strangers = np.flatnonzero(np.not_equal(*names.reshape(-1, 2).T))
-    if len(strangers):
+    mismatched = np.flatnonzero(np.not_equal(*names.reshape(-1, 2).T))
+    if len(mismatched):
         is_interleaved = len(paths) == 1
-        record = block * BLOCK_RECORDS + (int(strangers[0]) << is_interleaved)
+        record = block * BLOCK_RECORDS + (int(mismatched[0]) << is_interleaved)
         raise DataError(
             f"{place_of(paths[0], record)}: this read's name differs from its mate's at "
             f"{place_of(paths[-1], record + is_interleaved)}. Mates must come in the same order: "
@@ -197,7 +197,7 @@ def run(job: Job) -> None:
             _check_mates(job, library, block)
 
     totals = {
-        name: sum(source.tally[name] for source in sources)
+        name: sum(source.counts[name] for source in sources)
         for name in ("reads", "bases", "kept_bases")
     }
     log.info(
@@ -206,4 +206,4 @@ def run(job: Job) -> None:
         sum(paired),
         len(paired),
     )
-    job.record({**totals, "paired": paired})
+    job.save_summary({**totals, "paired": paired})

@@ -7,35 +7,22 @@ A run is a path of solid edges that belong to the bin and whose inner vertices d
 
 # In kernels, Numba unifies the integer types that mypy keeps apart.
 # mypy: disable-error-code="assignment"
-
 from typing import NamedTuple
 
 import numpy as np
 
-from kinloom.assembly import supermers
-from kinloom.assembly.edges import Edges
-from kinloom.assembly.fingerprints import (
-    POWERS,
-    THREE,
-    Hashes,
-    appended,
-    hashes_of,
-    rolled,
-)
-from kinloom.assembly.supermers import (
-    AFTER_SHIFT,
-    BEFORE_SHIFT,
-    FIRST_BASE,
-    FOREIGN_EDGE,
-    MAX_VERTICES,
-    NO_EDGE,
-    VERTICES_SHIFT,
-)
+from kinloom.assembly.debruijn import Edges
+from kinloom.assembly.fingerprints import POWERS, THREE, Hashes, appended, hashes_of, rolled
+from kinloom.assembly.reads import BASES_PER_WORD
+from kinloom.assembly.spectrum import supermers
 from kinloom.kernels.hashing import slot_of, table_bits
 from kinloom.kernels.jit import inline, kernel
 from kinloom.kernels.radix import bucket_order, offsets_of
 
 VERTICES_PER_BIN = 1 << 14
+EDGES_PER_VERTEX = 8
+ONE_SIDE = 0b1111  # a mask of the edges that leave one strand of a vertex
+FIRST_ROW, END_ROW, TABLE_BITS, MAX_RUNS = range(4)  # the columns of a bin
 
 _QUARTETS = (np.arange(256)[:, None] >> np.arange(0, 8, 2) & 3).astype(np.uint64)
 QUARTET_FORWARD = _QUARTETS @ POWERS[3::-1]
@@ -53,7 +40,7 @@ class Table(NamedTuple):
     counters: np.ndarray
     foreign: np.ndarray  # a bit for each edge that belongs to another bin
     unused: np.ndarray  # a bit for each solid edge of this bin that is in no run yet
-    passable: np.ndarray
+    passable: np.ndarray  # whether a run can go on through the vertex
 
 
 @inline
@@ -99,10 +86,11 @@ def _count(rows: np.ndarray, packed: np.ndarray, k: int, bits: int, table: Table
     length, top = np.uint64(k - 1), POWERS[k - 2]
     for row in range(len(rows)):
         header = np.int64(rows[row, 0])
-        place = np.uint64(row * 32 * rows.shape[1] + FIRST_BASE)
-        last = place + np.uint64((header >> VERTICES_SHIFT & MAX_VERTICES) - 1)
+        vertices = header >> supermers.VERTICES_SHIFT & supermers.MAX_VERTICES
+        place = np.uint64(row * BASES_PER_WORD * rows.shape[1] + supermers.FIRST_BASE)
+        last = place + np.uint64(vertices - 1)
         forward, reverse = _first_hashes(packed, place, k - 1)
-        previous, before = _base_at(packed, place - ONE), header >> BEFORE_SHIFT & 3
+        previous, before = _base_at(packed, place - ONE), header >> supermers.BEFORE_SHIFT & 3
         while True:
             key = min(forward, reverse)
             slot = _find_slot(slots, fingerprints, bits, key)
@@ -112,15 +100,15 @@ def _count(rows: np.ndarray, packed: np.ndarray, k: int, bits: int, table: Table
                 entry = np.uint64(entries)
                 slots[slot], fingerprints[entry], places[entry] = entry, key, place
             edge = _edge_from(reverse, forward, THREE - previous)
-            counters[entry, edge] += before != NO_EDGE
-            if before == FOREIGN_EDGE:
+            counters[entry, edge] += before != supermers.NO_EDGE
+            if before == supermers.FOREIGN_EDGE:
                 foreign[entry] |= ONE << edge
             base = _base_at(packed, place + length)
             edge = _edge_from(forward, reverse, base)
             if place == last:
-                after = header >> AFTER_SHIFT & 3
-                counters[entry, edge] += after != NO_EDGE
-                foreign[entry] |= np.uint64(after == FOREIGN_EDGE) << edge
+                after = header >> supermers.AFTER_SHIFT & 3
+                counters[entry, edge] += after != supermers.NO_EDGE
+                foreign[entry] |= np.uint64(after == supermers.FOREIGN_EDGE) << edge
                 break
             counters[entry, edge] += 1
             previous, before = _base_at(packed, place), supermers.OWN_EDGE
@@ -135,14 +123,14 @@ def _mark_solid(entries: int, min_count: int, table: Table, spectrum: np.ndarray
     counters, singles = table.counters, 0
     for entry in range(1, entries + 1):
         solid = ones = total = 0
-        for edge in range(8):
+        for edge in range(EDGES_PER_VERTEX):
             count = np.int64(counters[entry, edge])
             solid |= np.int64(count >= min_count) << edge
             ones += count == 1
             total += count
         singles += ones
         if total > ones:
-            for edge in range(8):
+            for edge in range(EDGES_PER_VERTEX):
                 if counters[entry, edge] > 1:
                     spectrum[min(counters[entry, edge], len(spectrum) - 1)] += 1
         table.unused[entry] = solid & ~table.foreign[entry]
@@ -167,7 +155,7 @@ def _extend(
     total = 0
     while True:
         side = np.int64(_edge_from(forward, reverse, np.uint64(0)))
-        base = np.int64(LOWEST_BIT[unused[entry] >> side & 15])
+        base = np.int64(LOWEST_BIT[unused[entry] >> side & ONE_SIDE])
         if base < 0:
             break
         unused[entry] &= ~(1 << side + base)
@@ -197,23 +185,21 @@ def _count_bins(
 ) -> tuple[int, int]:
     """Count bins while there is room for their runs. Returns the bins done and the runs made.
 
-    A bin is (first row, last row + 1, table bits, most runs); a run is (length, sum of counts).
+    A row of `runs` is a length and the sum of its k-mers' counts.
     """
     made = end = 0
     for index in range(len(bins)):
-        first_row, bits = bins[index, 0], bins[index, 2]
-        if end + bins[index, 3] * k > len(bases):
+        first_row, bits = bins[index, FIRST_ROW], bins[index, TABLE_BITS]
+        if end + bins[index, MAX_RUNS] * k > len(bases):
             return index, made
         own_packed = packed[first_row * 8 * rows.shape[1] :]
-        entries = _count(rows[first_row : bins[index, 1]], own_packed, k, bits, table)
+        entries = _count(rows[first_row : bins[index, END_ROW]], own_packed, k, bits, table)
         _mark_solid(entries, min_count, table, spectrum)
         for entry in range(1, entries + 1):
             while table.unused[entry]:
-                start, total = end, 0
+                start, total, origin = end, 0, table.places[entry]
                 for place in range(k - 1):
-                    bases[start + place] = _base_at(
-                        own_packed, table.places[entry] + np.uint64(place)
-                    )
+                    bases[start + place] = _base_at(own_packed, origin + np.uint64(place))
                 end += k - 1
                 forward, reverse = hashes_of(bases, start, k - 1)
                 for _ in range(2):  # one way and then, unless the vertex branches, the other
@@ -227,7 +213,7 @@ def _count_bins(
                 made += 1
         for entry in range(entries + 1):
             table.foreign[entry] = 0
-            for edge in range(8):
+            for edge in range(EDGES_PER_VERTEX):
                 table.counters[entry, edge] = 0
     return len(bins), made
 
@@ -238,7 +224,7 @@ def _new_table(vertices: int) -> Table:
         np.zeros(1 << table_bits(vertices), np.uint32),
         np.zeros(size, np.uint64),
         np.zeros(size, np.uint64),
-        np.zeros((size, 8), np.uint32),
+        np.zeros((size, EDGES_PER_VERTEX), np.uint32),
         np.zeros(size, np.uint8),
         np.zeros(size, np.uint8),
         np.zeros(size, np.bool_),
@@ -256,12 +242,12 @@ def solid_runs(rows: np.ndarray, k: int, min_count: int, spectrum: np.ndarray) -
     order, offsets = bucket_order(numbers, count)
     rows = rows.take(order, axis=0)
     sizes = np.bincount(numbers, vertices, count).astype(np.int64)
-    most_runs = (sizes + np.diff(offsets)) // min_count + 1
+    max_runs = (sizes + np.diff(offsets)) // min_count + 1
     bits = [table_bits(size) for size in sizes.tolist()]
-    bins = np.column_stack([offsets[:-1], offsets[1:], bits, most_runs])
+    bins = np.column_stack([offsets[:-1], offsets[1:], bits, max_runs])
 
     table = _new_table(int(sizes.max()))
-    runs = np.empty((2 * most_runs.max(), 2), np.int64)
+    runs = np.empty((2 * max_runs.max(), 2), np.int64)
     bases = np.empty(len(runs) * k, np.uint8)
     packed = rows.reshape(-1).view(np.uint8)
     parts = []

@@ -1,7 +1,7 @@
 """Tells a mixed culture from an isolate, by the bubbles of its graph.
 
 Two strains make a bubble wherever they differ, whose branches share the depth of one copy. The
-bubbles of errors have a branch too thin for that, and those of repeats have the depth of several.
+bubbles of errors have a branch too shallow for that, and those of repeats the depth of several.
 """
 
 import math
@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from kinloom.assembly.job import Facts
+from kinloom.assembly.stages import Summary
 from kinloom.parallel.exchange import add_up
 from kinloom.parallel.world import World
 
@@ -21,7 +21,7 @@ ERROR_EXCESS, MAX_ERRORS_PER_BASE = 2, 5e-6
 ONE_COPY, TWO_COPIES = 1.4, 2.6
 # Distant strains of like depth put the spectrum's peak at the depth of each, so their bubbles look
 # like a repeat's. But repeats do not put this share of a genome's k-mers into weaker branches.
-MIN_DOUBLED_SHARE = 0.1
+MIN_DOUBLED_SHARE, MIN_DOUBLED_KMERS = 0.1, 5000
 
 REMEDY = (
     "so the reads are of more than one strain and the contigs may be a mosaic of them; sequence a "
@@ -29,31 +29,31 @@ REMEDY = (
 )
 
 
-def depth_beyond_errors(spectrum: Facts, depth: int) -> float:
-    """The least depth that reads with the same error hardly ever give a branch."""
+def depth_beyond_errors(spectrum: Summary, depth: int) -> float:
+    """The depth that a branch made of reads with the same error hardly ever reaches."""
     counts, distinct = np.array(spectrum["counts"]), np.array(spectrum["distinct_kmers"])
     faulty_share = distinct[counts == 1].sum() / (counts @ distinct)
     # A faulty k-mer has one of 3k errors.
     mean = ERROR_EXCESS * depth * faulty_share / max(0.1, 1 - faulty_share) / (3 * spectrum["k"])
-    least, chance = 0, math.exp(-mean)
-    while least < max(3, 2 * mean) or 3 * chance > MAX_ERRORS_PER_BASE:
-        least += 1
-        chance *= mean / least
-    return least - 0.5  # a branch's depth is a mean, and not all of its reads span it
+    count, probability = 0, math.exp(-mean)
+    while count < max(3, 2 * mean) or 3 * probability > MAX_ERRORS_PER_BASE:
+        count += 1
+        probability *= mean / count
+    return count - 0.5  # a branch's depth is a mean, and not all of its reads span it
 
 
 @dataclass
-class Variants:
-    """Sums over the bubbles that this rank has met."""
+class VariantCounts:
+    """Sums over the bubbles that this rank has seen."""
 
     genome_depth: int
     genome_size: int
-    min_depth: float  # thinner branches are not added
+    min_depth: float  # shallower branches are not counted
     # Sites at the depth of one copy, their minor shares in thousandths, and k-mers at that of two.
     sums: np.ndarray = field(default_factory=lambda: np.zeros(3, np.int64))
 
     def add(self, minor: np.ndarray, major: np.ndarray, kmers: np.ndarray) -> None:
-        """Bubbles, by the depths of their branches and the length of the weaker."""
+        """Count bubbles, given the depths of their two branches and the length of the weaker."""
         both = minor + major
         is_variant = minor >= MIN_MINOR_SHARE * both
         is_single = is_variant & (both < ONE_COPY * self.genome_depth)
@@ -61,9 +61,9 @@ class Variants:
         shares = (1000 * minor / both)[is_single].astype(np.int64)
         self.sums += len(shares), shares.sum(), kmers[is_double].sum()
 
-    def verdict(self, world: World) -> str | None:
+    def warning(self, world: World) -> str | None:
         sites, shares, doubled = add_up(world, self.sums).tolist()
-        if doubled >= max(MIN_DOUBLED_SHARE * self.genome_size, 5000):
+        if doubled >= max(MIN_DOUBLED_SHARE * self.genome_size, MIN_DOUBLED_KMERS):
             return f"About {doubled:,} bases of the genome are read in two versions, {REMEDY}"
         if sites >= max(MIN_SITES, MIN_SITES_PER_BASE * self.genome_size):
             return (
@@ -71,7 +71,3 @@ class Variants:
                 f"the reads on average have a second allele, {REMEDY}"
             )
         return None
-
-
-def consensus_verdict(tangled_share: float) -> str:
-    return f"Variants tangle {tangled_share:.0%} of the reads' k-mers, {REMEDY}"
