@@ -89,10 +89,10 @@ def _mate_level(
             break
         for step in range(paths.offsets[mate], end):
             fragment = fragment_end - starts[index] - steps[step, POSITION]
-            fits = min_length <= fragment <= max_length
-            for ahead in range(min(end - step, size + 1 - index)):
-                fits &= steps[step + ahead, STRAND] == walk[index + ahead]
-            if fits:
+            ahead, overlap = 0, min(end - step, size + 1 - index)
+            while ahead < overlap and steps[step + ahead, STRAND] == walk[index + ahead]:
+                ahead += 1
+            if ahead == overlap and min_length <= fragment <= max_length:
                 level = index
     return level
 
