@@ -96,7 +96,7 @@ def test_a_tools_hits(tmp_path):
 REFUSE_UNDER_A_CAP = """
 import resource, sys
 from pathlib import Path
-from kinloom.assembly.fastq import batches
+from kinloom.assembly.preprocess.fastq import batches
 from kinloom.project.config import load_collection
 from kinloom.errors import KinloomError
 

@@ -19,7 +19,7 @@ from kinloom.project import DEFAULT_CONFIG
 from kinloom.project.project import Project
 from kinloom.report.history import RECORD
 
-from support.in_process import from_proteins, write_overview, run_steps
+from support.in_process import from_proteins, run_steps, write_overview
 from support.proteomes import related_proteomes
 from support.results import HOMOLOGY, Collection, write_benchmark, write_search
 

@@ -11,8 +11,7 @@ import shutil
 from pathlib import Path
 
 from kinloom.assembly import STAGES
-from kinloom.assembly.job import Job
-from kinloom.assembly.stages import run_job
+from kinloom.assembly.stages import Job, run_job
 from kinloom.errors import DataError, KinloomError
 from kinloom.files import atomic, draft_beside, flush_to_disk, remove
 from kinloom.parallel.world import World, start

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import unquote
 
-from kinloom.assembly.settings import LONGEST_READ
+from kinloom.assembly.settings import MAX_READ_LENGTH
 from kinloom.errors import DataError, UsageError
 from kinloom.genes.model import Part
 from kinloom.genes.readers.contig_names import AnnotatedContig
@@ -133,7 +133,7 @@ def _recognise_fastq(path: Path, sample: str) -> InputFile:
     headers, bases = lines[0:-3:4], lines[1::4]
     if re.match(r"@(HD|SQ)\t", lines[0]):
         raise _UnusableError("SAM; convert it to FASTQ")
-    if max(map(len, bases), default=0) > LONGEST_READ:
+    if max(map(len, bases), default=0) > MAX_READ_LENGTH:
         raise _UnusableError("long reads; assemble them elsewhere, and give the assembly")
     if not headers or not lines[2].startswith("+"):
         raise _UnusableError("not FASTQ with four lines a record")
@@ -164,7 +164,7 @@ def _recognise_fasta(path: Path, sample: str) -> InputFile:
     ):
         raise _UnusableError("genes or transcripts, not a genome's assembly")
     length, count = Counter(map(len, fasta.sequences)).most_common(1)[0]
-    if count > max(half, 100) and length <= LONGEST_READ:
+    if count > max(half, 100) and length <= MAX_READ_LENGTH:
         raise _UnusableError("reads as FASTA; give them as FASTQ")
     return InputFile(path, "assembly")
 
