@@ -7,7 +7,7 @@ from genes.samples import CONTIG, GENBANK, GFF3, GTF, PROTEINS, A, B, C, fasta, 
 from kinloom.errors import DataError
 from kinloom.genes import limits
 from kinloom.genes.ingest import ingest
-from kinloom.genes.readers.datasets import PackagedGenome, genomes_in
+from kinloom.genes.readers.datasets import genomes_in
 from kinloom.genes.readers.text import format_of
 from kinloom.genes.settings import GeneSettings
 
@@ -33,11 +33,11 @@ def test_twins_count_once_and_the_annotated_one_wins(tmp_path):
         "GCF_000000004.1/protein.faa": "",
         "GCF_000000004.1/cds_from_genomic.fna": "",
     }
-    assert genomes_in(package(tmp_path, members)) == [
-        PackagedGenome("GCA_000000002.1", "annotation"),
-        PackagedGenome("GCA_000000003.1", "assembly"),
-        PackagedGenome("GCF_000000001.2", "assembly"),
-        PackagedGenome("GCF_000000004.1", "proteins"),
+    assert list(genomes_in(package(tmp_path, members)).items()) == [
+        ("GCA_000000002.1", "annotation"),
+        ("GCA_000000003.1", "assembly"),
+        ("GCF_000000001.2", "assembly"),
+        ("GCF_000000004.1", "proteins"),
     ]
 
 

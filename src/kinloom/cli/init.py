@@ -97,14 +97,11 @@ def init(
 ) -> None:
     """Start a project from your files, or add them to one."""
     from kinloom.project.init.duplicates import FINGERPRINT_CACHE
-    from kinloom.project.init.files import find_files
     from kinloom.project.init.folder import SLURM_PROFILE, ProjectFolder
     from kinloom.project.init.genomes import plan_additions
 
     project = ProjectFolder(directory)
-    found = plan_additions(
-        find_files(files or []), project, None if dry_run else directory / FINGERPRINT_CACHE
-    )
+    found = plan_additions(files or [], project, None if dry_run else directory / FINGERPRINT_CACHE)
     if files and not (found.new or found.present):
         _report(found, "", verbose)
         raise DataError("there is no genome among these files, so nothing was written.")

@@ -54,7 +54,7 @@ def call_genes(
 ) -> None:
     """`meta` says that this is a metagenome, which may hold any amount of eukaryotic DNA."""
     _check_limits(path, [contig.length for contig in genome.contigs.values()], genetic_code)
-    given = {name: contig.bases or b"" for name, contig in genome.contigs.items()}
+    given = {name: contig.bases for name, contig in genome.contigs.items()}
     oriented = {name: _canonical_strand(bases) for name, bases in given.items()}
     contigs = sorted(oriented.values(), key=lambda bases: (-len(bases), bases))
     genome.warnings += check_for_eukaryote(path, contigs, meta)

@@ -1,14 +1,16 @@
 """A genome's statistics and digests, and warnings that it may not be one whole, clean genome."""
 
 import re
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
-from kinloom.genes.model import Contig, Gene, reverse_complement
+from kinloom.genes.model import Contig, Contigs, Gene, reverse_complement
 from kinloom.genes.table import Suspicion
 
 # Conserved motifs of proteins that a bacterium has once. Two of each suggest two genomes.
@@ -40,7 +42,7 @@ _MAX_N_SHARE = 0.05
 _MIN_CODING_DENSITY = 0.6
 
 
-def genome_statistics(contigs: dict[str, Contig], genes: list[Gene]) -> dict[str, Any]:
+def genome_statistics(contigs: Contigs, genes: list[Gene]) -> dict[str, Any]:
     lengths = [contig.length for contig in contigs.values()]
     counts = [_gc_and_known(contig) for contig in contigs.values()]
     known = sum(known for _, known in counts)
@@ -58,7 +60,7 @@ def genome_statistics(contigs: dict[str, Contig], genes: list[Gene]) -> dict[str
 
 
 def genome_warnings(
-    contigs: dict[str, Contig], genes: list[Gene], summary: dict[str, Any]
+    contigs: Contigs, genes: list[Gene], summary: dict[str, Any]
 ) -> Iterator[str | Suspicion]:
     # One protein per locus, so that isoforms kept on request do not count as copies.
     proteins = list({gene.locus or at: gene.protein for at, gene in enumerate(genes)}.values())
@@ -80,9 +82,7 @@ def genome_warnings(
         yield from _sequence_warnings(contigs, summary)
 
 
-def _sequence_warnings(
-    contigs: dict[str, Contig], summary: dict[str, Any]
-) -> Iterator[str | Suspicion]:
+def _sequence_warnings(contigs: Contigs, summary: dict[str, Any]) -> Iterator[str | Suspicion]:
     many = summary["contig_count"] > _MAX_CONTIGS and summary["n50"] < _MIN_N50_WITH_MANY_CONTIGS
     if many or summary["n50"] < _MIN_N50:
         yield Suspicion(
@@ -101,7 +101,7 @@ def _sequence_warnings(
                 f"{foreign / summary['length']:.0%} of the sequence is in contigs whose GC is "
                 f"far from the usual {median_gc:.0%}. Check where they come from.",
             )
-    unknown = sum((contig.bases or b"").count(b"N") for contig in contigs.values())
+    unknown = sum(contig.bases.count(b"N") for contig in contigs.values())
     if unknown > _MAX_N_SHARE * summary["length"]:
         yield f"{unknown / summary['length']:.0%} of the bases are N, so genes may be missing."
     if summary["source"] == "assembly" and summary["coding_density"] < _MIN_CODING_DENSITY:
@@ -129,18 +129,13 @@ def base_counts(bases: bytes) -> list[int]:
 
 def _gc_and_known(contig: Contig) -> tuple[int, int]:
     """The number of bases that are G or C, and the number that are A, C, G or T."""
-    a, c, g, t = base_counts(contig.bases or b"")
+    a, c, g, t = base_counts(contig.bases)
     return c + g, a + c + g + t
 
 
 def _weighted_median(values_and_weights: Iterable[tuple[float, int]]) -> float:
-    ordered = sorted(values_and_weights)
-    remaining = sum(weight for _, weight in ordered) / 2
-    for value, weight in ordered:
-        remaining -= weight
-        if remaining <= 0:
-            return value
-    raise ValueError("no values")
+    values, weights = zip(*sorted(values_and_weights), strict=True)
+    return values[bisect_left(list(accumulate(weights)), sum(weights) / 2)]
 
 
 def _coding_bases(genes: list[Gene]) -> int:
@@ -153,7 +148,7 @@ def _coding_bases(genes: list[Gene]) -> int:
     return covered
 
 
-def sequence_digest(contigs: Iterable[bytes | None]) -> str | None:
+def sequence_digest(contigs: Iterable[bytes]) -> str | None:
     """A digest that ignores the contigs' order and strands; None if any lacks its sequence."""
     digests = []
     for bases in contigs:

@@ -10,7 +10,7 @@ from Bio import Seq
 from Bio.Data import CodonTable
 
 from kinloom.genes import limits
-from kinloom.genes.model import Contig, Gene, Part, reverse_complement
+from kinloom.genes.model import Contigs, Gene, Part, reverse_complement
 
 # For use before the genetic code is known: code 4 has only the stops that nearly all codes share.
 PERMISSIVE_CODE = 4
@@ -51,23 +51,19 @@ class Frame(NamedTuple):
         return self.is_open and self.has_stop and self.has_start
 
 
-def bases_of(parts: list[Part], contigs: dict[str, Contig]) -> str:
+def bases_of(parts: list[Part], contigs: Contigs) -> str:
     pieces = []
     for part in parts:
-        piece = (contigs[part.contig].bases or b"")[max(0, part.start - 1) : part.end]
+        piece = contigs[part.contig].bases[max(0, part.start - 1) : part.end]
         pieces.append(piece if part.strand == "+" else reverse_complement(piece))
     return b"".join(pieces).decode()
 
 
-def ends_in_stop(parts: list[Part], contigs: dict[str, Contig]) -> bool:
+def ends_in_stop(parts: list[Part], contigs: Contigs) -> bool:
     last = parts[-1]
     start = last.end - 2 if last.strand == "+" else last.start
     codon = Part(last.contig, start, start + 2, last.strand)
     return sum(part.length for part in parts) % 3 == 0 and bases_of([codon], contigs) in _STOPS
-
-
-def is_followed_by_stop(part: Part, contigs: dict[str, Contig]) -> bool:
-    return bases_of([next_codon(part)], contigs) in _STOPS
 
 
 def next_codon(last: Part) -> Part:
@@ -86,7 +82,7 @@ def cut_at_origin(part: Part, length: int) -> list[Part]:
     return halves if part.strand == "+" else halves[::-1]
 
 
-def frame_of(parts: list[Part], phase: int, contigs: dict[str, Contig], code: int) -> Frame:
+def frame_of(parts: list[Part], phase: int, contigs: Contigs, code: int = PERMISSIVE_CODE) -> Frame:
     if sum(part.length for part in parts) > limits.MAX_CDS_BASES:
         return Frame(is_open=False)
     bases = bases_of(parts, contigs)[phase:]
@@ -102,7 +98,7 @@ def frame_of(parts: list[Part], phase: int, contigs: dict[str, Contig], code: in
     )
 
 
-def correct_phases(doubtful: list[Gene], contigs: dict[str, Contig]) -> list[Gene]:
+def correct_phases(doubtful: list[Gene], contigs: Contigs) -> list[Gene]:
     """Give each gene the phase that its sequence shows, and return those that changed.
 
     A short frame is often open by chance, so a stated phase that gives an open frame is replaced
@@ -126,7 +122,7 @@ def correct_phases(doubtful: list[Gene], contigs: dict[str, Contig]) -> list[Gen
     return changed
 
 
-def _frames(gene: Gene, contigs: dict[str, Contig]) -> list[Frame]:
+def _frames(gene: Gene, contigs: Contigs) -> list[Frame]:
     frames = [frame_of(gene.parts, phase, contigs, gene.genetic_code or 11) for phase in range(3)]
     return [
         Frame(is_open, has_stop and not gene.partial_end, has_start and not gene.partial_start)
@@ -134,9 +130,7 @@ def _frames(gene: Gene, contigs: dict[str, Contig]) -> list[Frame]:
     ]
 
 
-def _best_phase(
-    gene: Gene, frames: list[Frame], contigs: dict[str, Contig], usual_phase: int | None
-) -> int:
+def _best_phase(gene: Gene, frames: list[Frame], contigs: Contigs, usual_phase: int | None) -> int:
     """`usual_phase` is given if the file's phases are wrong throughout: what this one means."""
     if gene.protein:
         bases = bases_of(gene.parts, contigs)
@@ -168,7 +162,7 @@ def _best_phase(
     return ranked[0][2]
 
 
-def _is_at_edge(part: Part, left: bool, contigs: dict[str, Contig]) -> bool:
+def _is_at_edge(part: Part, left: bool, contigs: Contigs) -> bool:
     """Whether the known sequence ends within a codon of this side of the part."""
     beside = bases_of([next_codon(part._replace(strand="-" if left else "+"))], contigs)
     return len(beside) < 3 or "N" in beside

@@ -16,7 +16,7 @@ from kinloom.compressed import Source
 from kinloom.errors import DataError, UsageError
 from kinloom.genes import checks
 from kinloom.genes.isoforms import choose_isoforms, unique_ids
-from kinloom.genes.model import Contig, Gene, ParsedGenome, span
+from kinloom.genes.model import Contigs, Gene, ParsedGenome, span
 from kinloom.genes.readers.datasets import GenomeFiles, is_zip, open_genome
 from kinloom.genes.readers.fasta import Fasta, concatenate, read_fasta
 from kinloom.genes.readers.proteome import read_proteome
@@ -57,39 +57,37 @@ def ingest(
         if assembly:  # it replaces any sequence that came in the annotation's zip
             zipped = unzipped(assembly, "assembly")
             files = replace(files, assembly=zipped.assembly if zipped else (assembly,))
-        source, genome = _read(path, files, settings, threads)
+        genome = _read(path, files, settings, threads)
 
     choose_isoforms(genome, settings.isoforms)
     kept = [gene for gene in genome.genes if not gene.skip_reason]
     if not kept:
-        raise _no_genes(path, source, genome)
+        raise _no_genes(path, genome)
     ids = unique_ids(genome, kept)
     rows = [_row(gene_id, gene, genome.contigs) for gene_id, gene in zip(ids, kept, strict=True)]
-    return Genes(pa.Table.from_pylist(rows, GENE_SCHEMA), _summary(source, genome, kept))
+    return Genes(pa.Table.from_pylist(rows, GENE_SCHEMA), _summary(genome, kept))
 
 
-def _read(
-    path: Path, files: GenomeFiles, settings: GeneSettings, threads: int
-) -> tuple[str, ParsedGenome]:
-    """The summary's `source`, and the genome. Heavy libraries load only for input needing them."""
+def _read(path: Path, files: GenomeFiles, settings: GeneSettings, threads: int) -> ParsedGenome:
+    """Heavy libraries load only for input that needs them."""
     if files.proteins:
-        return "proteins", read_proteome(files.proteins)
+        return read_proteome(files.proteins)
     from kinloom.genes.translation import translate_genes
 
     fastas = [read_fasta(file, "nucleotide") for file in files.assembly]
     if files.annotation:
-        source, genome = _read_annotation(files.annotation, concatenate(fastas) if fastas else None)
+        genome = _read_annotation(files.annotation, concatenate(fastas) if fastas else None)
     else:
         from kinloom.genes.calling import call_genes
 
-        source, genome = "assembly", ParsedGenome()
+        genome = ParsedGenome()
         genome.add_assembly(concatenate(fastas))
         call_genes(path, genome, settings.genetic_code, threads, settings.meta)
     translate_genes(files.annotation or path, genome, settings.genetic_code)
-    return source, genome
+    return genome
 
 
-def _read_annotation(path: Source, assembly: Fasta | None) -> tuple[str, ParsedGenome]:
+def _read_annotation(path: Source, assembly: Fasta | None) -> ParsedGenome:
     with open_text(path) as text:
         first_line = next(text.lines(), None)
         if first_line is None:
@@ -100,18 +98,18 @@ def _read_annotation(path: Source, assembly: Fasta | None) -> tuple[str, ParsedG
         if found in ("GenBank", "EMBL"):
             from kinloom.genes.readers.genbank import read_genbank
 
-            return found.lower(), read_genbank(text, assembly, is_embl=found == "EMBL")
+            return read_genbank(text, assembly, is_embl=found == "EMBL")
         if found in ("GFF3", "GTF", None):  # their rows may follow a title or a header
             from kinloom.genes.readers.gff_genes import genes_from_gff
             from kinloom.genes.readers.gff_rows import parse_gff
 
             gff = parse_gff(text, with_fasta=assembly is None)
             if found or gff.row_count or first_line.startswith("#"):
-                return "gtf" if gff.is_gtf else "gff3", genes_from_gff(text, gff, assembly)
+                return genes_from_gff(text, gff, assembly)
         raise text.not_an_annotation(found or excerpt(first_line), line_number)
 
 
-def _row(gene_id: str, gene: Gene, contigs: dict[str, Contig]) -> dict[str, Any]:
+def _row(gene_id: str, gene: Gene, contigs: Contigs) -> dict[str, Any]:
     row: dict[str, Any] = {
         "gene_id": gene_id,
         "name": gene.name,
@@ -132,14 +130,14 @@ def _row(gene_id: str, gene: Gene, contigs: dict[str, Contig]) -> dict[str, Any]
     return row
 
 
-def _summary(source: str, genome: ParsedGenome, kept: list[Gene]) -> dict[str, Any]:
+def _summary(genome: ParsedGenome, kept: list[Gene]) -> dict[str, Any]:
     skipped = [
         {"gene_id": gene.ids[0], "reason": gene.skip_reason}
         for gene in genome.genes
         if gene.skip_reason
     ]
     summary = {
-        "source": source,
+        "source": genome.source,
         "genes_in": len(genome.genes),
         "genes_out": len(kept),
         "genes_skipped": len(skipped),
@@ -157,12 +155,12 @@ def _summary(source: str, genome: ParsedGenome, kept: list[Gene]) -> dict[str, A
     return summary
 
 
-def _no_genes(path: Path, source: str, genome: ParsedGenome) -> DataError:
+def _no_genes(path: Path, genome: ParsedGenome) -> DataError:
     if genome.genes:
         reasons = Counter(gene.skip_reason for gene in genome.genes)
         listed = ", ".join(f"{reason}: {count:,}" for reason, count in reasons.items())
         problem = f"every gene was skipped ({listed}). Check that this is the right file."
-    elif source == "assembly":
+    elif genome.source == "assembly":
         bases = sum(contig.length for contig in genome.contigs.values())
         problem = f"no genes were found in its {bases:,} bases. Check that it is complete."
     else:

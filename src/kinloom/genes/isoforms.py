@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
-from kinloom.genes.model import Gene, ParsedGenome, first_few, make_unique, span
+from kinloom.genes.model import Gene, ParsedGenome, first_few, grouped, make_unique, span
 
 _MAX_OVERLAP_OF_NEIGHBOURS = 30  # bases; adjacent genes of an operon often share a few
 
@@ -54,10 +54,8 @@ def _assign_missing_ids(genes: list[Gene]) -> None:
 
 def _skip_alternate_loci(genome: ParsedGenome) -> None:
     """RefSeq annotates a gene again on each alternate scaffold and patch that holds it."""
-    copies: dict[str, list[Gene]] = defaultdict(list)
-    for gene in genome.genes:
-        if gene.ncbi_gene and not gene.skip_reason:
-            copies[gene.ncbi_gene].append(gene)
+    kept = (gene for gene in genome.genes if not gene.skip_reason)
+    copies = grouped((gene.ncbi_gene, gene) for gene in kept if gene.ncbi_gene)
 
     def preference(gene: Gene) -> tuple[bool, int, str, int]:
         contig = gene.parts[0].contig
@@ -90,15 +88,13 @@ def _isoform_groups(genome: ParsedGenome) -> Iterator[list[Gene]]:
             place = (gene.parts[0].contig, gene.parts[0].strand) if gene.parts else ()
             by_locus[gene.locus, *place].append(gene)
     for genes in by_locus.values():
-        if all(gene.locus_is_certain for gene in genes):
+        if len(genes) == 1 or all(gene.locus_is_certain for gene in genes):
             yield genes
             continue
         overlapping: list[Gene] = []
         group_end = 0
-        placed = sorted(
-            ((span(gene, genome.contigs), gene) for gene in genes), key=lambda pair: pair[0]
-        )
-        for extent, gene in placed:
+        for gene in sorted(genes, key=lambda gene: span(gene, genome.contigs)):
+            extent = span(gene, genome.contigs)
             if overlapping and extent.start + _MAX_OVERLAP_OF_NEIGHBOURS > group_end:
                 yield from _by_frame(overlapping)
                 overlapping = []

@@ -1,13 +1,16 @@
 """What every reader returns: contigs and candidate genes, before isoforms are chosen."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from kinloom.genes.readers.fasta import Fasta
 from kinloom.genes.table import Suspicion
+
+Key = TypeVar("Key")
+Value = TypeVar("Value")
 
 _COMPLEMENT = bytes.maketrans(b"ACGTRYKMBVDH", b"TGCAYRMKVBHD")
 _CIRCULAR_IN_HEADER = re.compile(r"\b(?:circular=(?:true|yes|y)|topology=circular)\b", re.I)
@@ -29,8 +32,11 @@ class Part(NamedTuple):
 @dataclass
 class Contig:
     length: int
-    bases: bytes | None  # a GenBank record may leave its sequence out
+    bases: bytes  # empty if a GenBank record leaves its sequence out
     circular: bool = False
+
+
+Contigs = dict[str, Contig]  # by name
 
 
 @dataclass(slots=True)
@@ -59,8 +65,9 @@ class Gene:
 class ParsedGenome:
     """A genome while it is being read. Each step of `ingest` adds to it or changes it."""
 
+    source: str = "assembly"  # as in the summary of a table of genes
     genes: list[Gene] = field(default_factory=list)
-    contigs: dict[str, Contig] = field(default_factory=dict)
+    contigs: Contigs = field(default_factory=dict)
     renamed_contigs: dict[str, str] = field(default_factory=dict)  # new name -> name as given
     warnings: list[str | Suspicion] = field(default_factory=list)
 
@@ -84,7 +91,7 @@ class ParsedGenome:
         ]
         self.add_contigs(fasta.ids, contigs)
         if fasta.skipped:
-            empty = first_few([record.id for record in fasta.skipped])
+            empty = first_few([name for name, _ in fasta.skipped])
             self.warnings.append(f"Empty contigs were left out: {empty}.")
 
 
@@ -105,13 +112,21 @@ def make_unique(names: Sequence[str]) -> list[str]:
     return unique
 
 
+def grouped(pairs: Iterable[tuple[Key, Value]]) -> defaultdict[Key, list[Value]]:
+    """The values of each key, in the order in which they come."""
+    groups = defaultdict(list)
+    for key, value in pairs:
+        groups[key].append(value)
+    return groups
+
+
 def first_few(names: Sequence[str], shown: int = 3) -> str:
     """For messages: "a, b, c and 7 more"."""
     rest = f" and {len(names) - shown:,} more" if len(names) > shown else ""
     return ", ".join(names[:shown]) + rest
 
 
-def span(gene: Gene, contigs: dict[str, Contig]) -> Part:
+def span(gene: Gene, contigs: Contigs) -> Part:
     """The gene's extent on its first contig. Across the origin, it ends past the contig's end."""
     first = gene.parts[0]
     if len(gene.parts) == 1:

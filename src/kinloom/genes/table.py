@@ -27,10 +27,8 @@ GENE_SCHEMA = pa.schema(
         ("protein_id", pa.string()),
         ("isoform_of", pa.string()),  # the same in all rows of a gene that has several
         *_LOCATION,  # the whole gene; across the origin, `end` is past the contig's length
-        (
-            "parts",
-            pa.list_(pa.field("element", pa.struct(_LOCATION))),
-        ),  # in the order of translation
+        # In the order of translation.
+        ("parts", pa.list_(pa.field("element", pa.struct(_LOCATION)))),
         ("phase", pa.int8()),  # bases before the first whole codon
         ("partial_start", pa.bool_()),  # the 5' end is missing
         ("partial_end", pa.bool_()),

@@ -10,7 +10,7 @@ from kinloom.compressed import Source
 from kinloom.errors import DataError
 from kinloom.genes import frames, limits
 from kinloom.genes.frames import PERMISSIVE_CODE, bases_of, translate
-from kinloom.genes.model import Contig, Gene, ParsedGenome, Part, first_few
+from kinloom.genes.model import Contigs, Gene, ParsedGenome, Part, first_few
 
 _TRANSL_EXCEPT = re.compile(r"pos:([^:]{1,200}),\s?aa:(\w+)")
 _POSITIONS = re.compile(r"[0-9]{1,12}")
@@ -69,13 +69,13 @@ def _plain_translations(genome: ParsedGenome, genes: list[Gene], default_code: i
     plain, doubtful = {}, []
     for gene in genes:
         gene.genetic_code = gene.genetic_code or default_code
-        protein = plain[id(gene)] = _translate(gene, genome.contigs, gene.genetic_code)
+        protein = plain[id(gene)] = _translate(gene, genome.contigs, default_code)
         is_whole = protein.startswith("M") and protein.endswith("*")
         if gene.phase or "*" in protein[:-1] or not (gene.phase_is_given or is_whole):
             doubtful.append(gene)
     if changed := frames.correct_phases(doubtful, genome.contigs):
         for gene in changed:
-            plain[id(gene)] = _translate(gene, genome.contigs, gene.genetic_code or default_code)
+            plain[id(gene)] = _translate(gene, genome.contigs, default_code)
         genome.warnings.append(
             f"The phase of {len(changed):,} genes did not fit their sequence, and their open "
             f"reading frame was used: {first_few([_display_name(gene) for gene in changed])}."
@@ -87,7 +87,7 @@ def _display_name(gene: Gene) -> str:
     return gene.ids[0] if gene.ids else f"line {gene.line_number}"
 
 
-def _fit_to_contigs(path: Source, gene: Gene, contigs: dict[str, Contig]) -> None:
+def _fit_to_contigs(path: Source, gene: Gene, contigs: Contigs) -> None:
     """Check that each part lies on its contig, and split those that cross the origin."""
     if sum(part.length for part in gene.parts) > limits.MAX_CDS_BASES:
         raise _too_long(path, gene)
@@ -103,7 +103,7 @@ def _fit_to_contigs(path: Source, gene: Gene, contigs: dict[str, Contig]) -> Non
         contig = contigs[part.contig]
         if part.end > contig.length and not contig.circular:
             # Not every file says that a contig is circular, but an open frame shows it.
-            protein = _translate(gene, contigs, gene.genetic_code or PERMISSIVE_CODE)
+            protein = _translate(gene, contigs, PERMISSIVE_CODE)
             if (
                 min(part.start for part in given) > contig.length
                 or "*" in protein[:-1]
@@ -113,7 +113,7 @@ def _fit_to_contigs(path: Source, gene: Gene, contigs: dict[str, Contig]) -> Non
             contig.circular = True
 
 
-def _likely_code(genes: list[Gene], contigs: dict[str, Contig]) -> int:
+def _likely_code(genes: list[Gene], contigs: Contigs) -> int:
     """The code for genes that name none. Codes 1 and 11 differ only in their start codons."""
     without_code = [gene for gene in genes if not gene.genetic_code]
     sample = without_code[:: 1 + len(without_code) // _MAX_SAMPLED_GENES]
@@ -135,7 +135,8 @@ def _likely_code(genes: list[Gene], contigs: dict[str, Contig]) -> int:
     return 1 if spliced > max(2, _MIN_SPLICED_SHARE_OF_EUKARYOTE * len(without_code)) else 11
 
 
-def _translate(gene: Gene, contigs: dict[str, Contig], code: int) -> str:
+def _translate(gene: Gene, contigs: Contigs, default_code: int) -> str:
+    code = gene.genetic_code or default_code
     bases = bases_of(gene.parts, contigs)[gene.phase :]
     protein = translate(bases, code)
     if gene.partial_end and len(bases) % 3 == 2:  # as NCBI does, where two bases settle it

@@ -211,10 +211,8 @@ def read_yaml(file: Path, problems: Problems) -> dict[str, Any]:
         own: dict[str, Any] = {}
         inherited: dict[str, Any] = {}
         for key_node, value_node in node.value:
-            key, place = (
-                normalised(str(key_node.value)),
-                f"{file}, line {key_node.start_mark.line + 1}",
-            )
+            key = normalised(str(key_node.value))
+            place = f"{file}, line {key_node.start_mark.line + 1}"
             if key in own:
                 problems.add((*path, key), f"given again at {place}. Remove or rename one.")
                 continue

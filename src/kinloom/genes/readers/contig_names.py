@@ -7,14 +7,14 @@ frames only in the right sequence.
 import math
 import re
 from bisect import bisect_left
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
 from kinloom.genes import limits
-from kinloom.genes.frames import PERMISSIVE_CODE, frame_of
-from kinloom.genes.model import Contig, Part
+from kinloom.genes.frames import frame_of
+from kinloom.genes.model import Contigs, Part, grouped
 
 _DATABASE_TAG = re.compile(
     r"(?:gi\|\d+\|)?(?:gnl\|[^|]*|ena\|[^|]*(?=\|.)|[a-z]{2,5})\|([^|]+)\|?.*"
@@ -50,9 +50,7 @@ def loose_name(name: str) -> str:
     return "m" if plain in ("mt", "mito") else plain
 
 
-def match_contigs(
-    annotated: dict[str, AnnotatedContig], contigs: dict[str, Contig]
-) -> dict[str, list[str]]:
+def match_contigs(annotated: dict[str, AnnotatedContig], contigs: Contigs) -> dict[str, list[str]]:
     """The sequences that each name may stand for: one if it is clear, or else none or several."""
     matches = {name: [name] if name in contigs else [] for name in annotated}
     unmatched = {name: contig for name, contig in contigs.items() if name not in annotated}
@@ -76,18 +74,18 @@ def match_contigs(
             min_bits = min_bits and min_bits + math.log2(len(candidates) or 1)
             record(name, _best_fitting(annotated[name], candidates, contigs, min_bits))
 
-    bare = _index((bare_name(other), other) for other in contigs)
+    bare = grouped((bare_name(other), other) for other in contigs)
     for name in pending():
         same = bare.get(bare_name(name), [])
         if len(same) == 1 and _is_respelling(name, same[0]):
             record(name, same)  # even if other rows spell it as the sequence does
 
-    loose = _index((loose_name(other), other) for other in unmatched)
-    by_length = _index((str(contig.length), other) for other, contig in unmatched.items())
+    loose = grouped((loose_name(other), other) for other in unmatched)
+    by_length = grouped((contig.length, other) for other, contig in unmatched.items())
     ordered = sorted(bare)
     hints: list[Callable[[str], list[str]]] = [
         lambda name: loose.get(loose_name(name), []),
-        lambda name: by_length.get(str(annotated[name].length), []),
+        lambda name: by_length.get(annotated[name].length or 0, []),
         lambda name: [
             other for key in _prefix_matches(bare_name(name), ordered) for other in bare[key]
         ],
@@ -119,13 +117,6 @@ def _is_respelling(name: str, other: str) -> bool:
     return ("|" in name) != ("|" in other) or unquote(name).split()[:1] == [unquote(other)]
 
 
-def _index(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
-    index = defaultdict(list)
-    for key, name in pairs:
-        index[key].append(name)
-    return index
-
-
 def _prefix_matches(name: str, ordered: list[str]) -> Iterator[str]:
     """The names that start with this one, or with which it starts."""
     for size in range(1, min(len(name), limits.MAX_ID_CHARACTERS)):
@@ -136,7 +127,7 @@ def _prefix_matches(name: str, ordered: list[str]) -> Iterator[str]:
 
 
 def _best_fitting(
-    annotated: AnnotatedContig, names: Collection[str], contigs: dict[str, Contig], min_bits: float
+    annotated: AnnotatedContig, names: Collection[str], contigs: Contigs, min_bits: float
 ) -> list[str]:
     """The sequence in which the genes read best, with any that are about as good."""
     sample = annotated.coding[:: 1 + len(annotated.coding) // _MAX_SAMPLED_GENES]
@@ -154,14 +145,12 @@ def _best_fitting(
     return close[:1] if len({contigs[name].bases for name in close}) == 1 else close
 
 
-def _evidence(
-    sample: list[tuple[Part, int]], name: str, contigs: dict[str, Contig]
-) -> float | None:
+def _evidence(sample: list[tuple[Part, int]], name: str, contigs: Contigs) -> float | None:
     """Bits of evidence that the genes lie on this sequence; None if many have stops inside."""
     bits, closed = 0.0, 0
     for part, phase in sample:
         frame = max(
-            frame_of([Part(name, part.start, part.end, strand)], shift, contigs, PERMISSIVE_CODE)
+            frame_of([Part(name, part.start, part.end, strand)], shift, contigs)
             for strand in part.strand.replace(".", "+-")
             for shift in {0, phase}
         )

@@ -11,7 +11,7 @@ from pathlib import Path
 from kinloom.compressed import Source, reading_compressed
 from kinloom.errors import DataError
 from kinloom.genes import limits
-from kinloom.genes.model import first_few
+from kinloom.genes.model import first_few, grouped
 from kinloom.genes.readers.text import open_text
 
 KINDS = ("annotation", "assembly", "proteins")  # best first
@@ -24,12 +24,6 @@ _MAX_ACCESSIONS_SHOWN = 20
 
 
 @dataclass(frozen=True)
-class PackagedGenome:
-    accession: str
-    kind: str  # the best of KINDS that the zip holds for it
-
-
-@dataclass(frozen=True)
 class GenomeFiles:
     """The files to read for one genome, under the config keys that they stand for."""
 
@@ -38,7 +32,7 @@ class GenomeFiles:
     proteins: Source | None = None
 
 
-_FilesByRole = dict[str, list[zipfile.Path]]  # by role
+_FilesByRole = dict[str, list[zipfile.Path]]
 
 
 def is_zip(path: Path) -> bool:
@@ -48,14 +42,11 @@ def is_zip(path: Path) -> bool:
         return stream.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
 
 
-def genomes_in(path: Path) -> list[PackagedGenome]:
-    """Sorted by accession. A GenBank assembly and its RefSeq copy count as one."""
+def genomes_in(path: Path) -> dict[str, str]:
+    """The best of KINDS for each accession, sorted. An assembly and its RefSeq copy are one."""
     with _open_zip(path) as archive:
         genomes = _files_by_accession(path, archive)
-        return [
-            PackagedGenome(accession, _kinds(genomes[accession])[0])
-            for accession in _one_per_assembly(genomes)
-        ]
+        return {name: _kinds(genomes[name])[0] for name in _one_per_assembly(genomes)}
 
 
 @contextmanager
@@ -169,9 +160,7 @@ def _preference(name: str, files: _FilesByRole) -> tuple[int, bool, int]:
 
 def _one_per_assembly(genomes: dict[str, _FilesByRole]) -> list[str]:
     """The better of GCA_n and GCF_n, which share their number but not always their version."""
-    by_number: dict[str, list[str]] = defaultdict(list)
-    for name in genomes:
-        by_number[name[4:13]].append(name)
+    by_number = grouped((name[4:13], name) for name in genomes)
     return sorted(
         max(names, key=lambda name: _preference(name, genomes[name]))
         if len(names) > 1

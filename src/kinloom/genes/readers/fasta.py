@@ -4,7 +4,7 @@ import re
 import string
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from kinloom.compressed import Source
 from kinloom.errors import DataError
@@ -48,11 +48,6 @@ _MAX_LETTERS_OF_WORDS = 40
 _MIN_LETTERS_TO_DETECT = 10
 
 
-class Skipped(NamedTuple):
-    id: str
-    reason: str
-
-
 @dataclass
 class Fasta:
     """Records in file order. IDs are as given, so they may repeat."""
@@ -61,7 +56,7 @@ class Fasta:
     descriptions: list[str]
     sequences: list[bytes]  # upper-case A-Z, never empty; nucleotides have T for U and N for X
     alphabet: Alphabet
-    skipped: list[Skipped] = field(default_factory=list)
+    skipped: list[tuple[str, str]] = field(default_factory=list)  # each with its ID and reason
     inner_stops: list[int] = field(default_factory=list)  # per sequence, the stops that became X
 
     def keep(self, indices: list[int]) -> None:
@@ -117,7 +112,7 @@ def parse_fasta(
             line_numbers.append(line_number)
             openings.append(opening)
         else:
-            fasta.skipped.append(Skipped(record_id, "empty sequence"))
+            fasta.skipped.append((record_id, "empty sequence"))
     if embedded and not fasta.ids:
         return fasta
     if not fasta.ids:
@@ -321,7 +316,7 @@ def _skip_non_proteins(fasta: Fasta, openings: list[str]) -> None:
         or (len(sequence) <= _MAX_LETTERS_OF_WORDS and is_words(opening))
     }
     if stray:
-        fasta.skipped += [Skipped(fasta.ids[index], "not a protein") for index in sorted(stray)]
+        fasta.skipped += [(fasta.ids[index], "not a protein") for index in sorted(stray)]
         fasta.keep([index for index in range(len(fasta.ids)) if index not in stray])
 
 

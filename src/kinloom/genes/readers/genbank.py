@@ -27,6 +27,7 @@ from kinloom.genes.readers.qualifiers import (
 )
 from kinloom.genes.readers.text import TextFile, excerpt
 
+_SCANNER = GenBankScanner()
 _QUALIFIER_COLUMN = 21
 _NOT_SEQUENCE = b"0123456789 \t-.~"  # positions and gaps
 _SECTIONS_AFTER_FEATURES = ("ORIGIN", "CONTIG", "BASE", "WGS", "TSA", "TLS", "COMMENT")
@@ -55,15 +56,17 @@ class _Record:
     bases: bytearray = field(default_factory=bytearray)
 
 
-def read_genbank(text: TextFile, assembly: Fasta | None, *, is_embl: bool = False) -> ParsedGenome:
+def read_genbank(text: TextFile, assembly: Fasta | None, *, is_embl: bool) -> ParsedGenome:
     """`assembly` supplies the sequences that the records leave out."""
     sequences = dict(zip(assembly.ids, assembly.sequences, strict=True)) if assembly else {}
+    lines = _embl_as_genbank(text) if is_embl else text.lines()
     names, contigs, genes_by_record = [], [], []
     total_genes = total_bases = 0
     with warnings.catch_warnings():
         # What Biopython warns of is either harmless or checked again here.
         warnings.simplefilter("ignore", BiopythonParserWarning)
-        for record in _records(text, _embl_as_genbank(text) if is_embl else text.lines()):
+        for first_line in lines:
+            record = _read_record(text, first_line, lines)
             name, contig = _contig(text, record, sequences)
             names.append(name)
             contigs.append(contig)
@@ -71,13 +74,16 @@ def read_genbank(text: TextFile, assembly: Fasta | None, *, is_embl: bool = Fals
             total_genes += len(genes_by_record[-1])
             total_bases += len(record.bases)
             text.check_size(max(total_genes, len(names)), total_bases)
-    genome = ParsedGenome()
+    genome = ParsedGenome("embl" if is_embl else "genbank")
     for name, genes in zip(genome.add_contigs(names, contigs), genes_by_record, strict=True):
         for gene in genes:
             gene.parts = [part._replace(contig=part.contig or name) for part in gene.parts]
             if any(part.contig not in genome.contigs for part in gene.parts):
+                # It continues in a record of another file, and is kept only with a translation.
                 gene.parts = [part for part in gene.parts if part.contig in genome.contigs]
-                _mark_incomplete_location(gene)
+                gene.protein_differs = True
+                if not (gene.protein and gene.parts):
+                    gene.skip_reason = gene.skip_reason or "continues in another file"
         genome.genes += genes
     if assembly:
         _find_sequences(genome, assembly)
@@ -103,41 +109,24 @@ def _find_sequences(genome: ParsedGenome, assembly: Fasta) -> None:
             genome.contigs[name].bases = given.contigs[found[0]].bases
 
 
-def _mark_incomplete_location(gene: Gene) -> None:
-    """A gene that continues in a record of another file is kept only if it has a translation."""
-    gene.protein_differs = True
-    if not (gene.protein and gene.parts):
-        gene.skip_reason = gene.skip_reason or "continues in another file"
-
-
-def _records(text: TextFile, lines: Iterator[str]) -> Iterator[_Record]:
-    for line in lines:
-        if not line.startswith("LOCUS"):
-            raise text.error(
-                f"expected the LOCUS line of a record, but found {excerpt(line)}. Remove it."
-            )
-        if "aa" in line.split()[2:]:
-            raise text.error(
-                "this is a protein record, not a genome. Give proteins as FASTA, under `proteins`."
-            )
-        record = _Record(line, text.line_number)
-        if not _read_record(text, lines, record):
-            raise text.error(
-                f"the record from line {record.line_number} does not end with '//', so it is "
-                "cut short. Copy or download the file again."
-            )
-        yield record
-
-
-def _read_record(text: TextFile, lines: Iterator[str], record: _Record) -> bool:
-    """Fill in `record`, keeping only gene and CDS features; False if it has no proper end."""
+def _read_record(text: TextFile, first_line: str, lines: Iterator[str]) -> _Record:
+    """Read `lines` to the end of the record, keeping only gene and CDS features."""
+    if not first_line.startswith("LOCUS"):
+        raise text.error(
+            f"expected the LOCUS line of a record, but found {excerpt(first_line)}. Remove it."
+        )
+    if "aa" in first_line.split()[2:]:
+        raise text.error(
+            "this is a protein record, not a genome. Give proteins as FASTA, under `proteins`."
+        )
+    record = _Record(first_line, text.line_number)
     section = ""
     feature = None
     feature_size = quotes = 0
     for line in lines:
         line = line.replace("\xa0", " ")  # as copied from a web page
         if line == "//":
-            return True
+            return record
         if line.startswith("LOCUS"):
             break
         if section == "ORIGIN":
@@ -182,7 +171,10 @@ def _read_record(text: TextFile, lines: Iterator[str], record: _Record) -> bool:
                         "characters. Shorten it.",
                         feature.line_number,
                     )
-    return False
+    raise text.error(
+        f"the record from line {record.line_number} does not end with '//', so it is "
+        "cut short. Copy or download the file again."
+    )
 
 
 def _contig(text: TextFile, record: _Record, sequences: dict[str, bytes]) -> tuple[str, Contig]:
@@ -211,12 +203,11 @@ def _contig(text: TextFile, record: _Record, sequences: dict[str, bytes]) -> tup
             "the record's first line lacks a name or a length. Add it.", record.line_number
         )
     check_id(text, record.line_number, name)
-    return name, Contig(length, bases or None, "circular" in words[1:])
+    return name, Contig(length, bases, "circular" in words[1:])
 
 
 def _genes(text: TextFile, record: _Record, contig: Contig) -> list[Gene]:
-    scanner = GenBankScanner()
-    parsed = [(feature, *_parse_feature(text, scanner, feature)) for feature in record.features]
+    parsed = [(feature, *_parse_feature(text, feature)) for feature in record.features]
     pseudogenes: dict[object, list[tuple[int, int]]] = defaultdict(list)  # extents, by each key
     for feature, location, qualifiers in parsed:
         if feature.kind == "gene" and is_pseudogene(qualifiers):
@@ -259,11 +250,9 @@ def _extent(location: str) -> tuple[int, int]:
     return min(positions), max(positions)
 
 
-def _parse_feature(
-    text: TextFile, scanner: GenBankScanner, feature: _Feature
-) -> tuple[str, Qualifiers]:
+def _parse_feature(text: TextFile, feature: _Feature) -> tuple[str, Qualifiers]:
     try:
-        _, location, pairs = scanner.parse_feature(feature.kind, feature.lines)
+        _, location, pairs = _SCANNER.parse_feature(feature.kind, feature.lines)
         if any(quoted and quoted.count('"') % 2 and "\n/" in quoted for _, quoted in pairs):
             raise ValueError("an open quote has swallowed the next qualifier")
     except (ValueError, AssertionError, IndexError) as error:
@@ -289,15 +278,9 @@ def _parse_feature(
 def _set_location(text: TextFile, gene: Gene, location: str, contig: Contig) -> None:
     try:
         parts = Location.fromstring(location, contig.length, contig.circular).parts
-        gene.parts = [
-            Part(
-                part.ref or "",
-                int(part.start) + 1,
-                int(part.end),
-                "-" if part.strand == -1 else "+",
-            )
-            for part in parts
-        ]
+        for part in parts:
+            strand = "-" if part.strand == -1 else "+"
+            gene.parts.append(Part(part.ref or "", int(part.start) + 1, int(part.end), strand))
     except (ValueError, AssertionError, TypeError, AttributeError, IndexError) as error:
         raise text.error(
             f"the location {excerpt(location)} cannot be read. Mend or remove this CDS.",

@@ -11,16 +11,8 @@ from dataclasses import replace
 from itertools import pairwise, product
 
 from kinloom.errors import DataError
-from kinloom.genes.frames import (
-    PERMISSIVE_CODE,
-    Frame,
-    cut_at_origin,
-    ends_in_stop,
-    frame_of,
-    is_followed_by_stop,
-    next_codon,
-)
-from kinloom.genes.model import Contig, Gene, ParsedGenome, Part, first_few
+from kinloom.genes.frames import Frame, cut_at_origin, ends_in_stop, frame_of, next_codon
+from kinloom.genes.model import Contigs, Gene, ParsedGenome, Part, first_few, grouped
 from kinloom.genes.readers.contig_names import AnnotatedContig, loose_name, match_contigs
 from kinloom.genes.readers.fasta import Fasta
 from kinloom.genes.readers.gff_rows import Gff, Row, restore_rows
@@ -49,7 +41,7 @@ _MAX_SAMPLED_ROWS = 100  # for finding how positions are counted
 
 
 def genes_from_gff(text: TextFile, gff: Gff, assembly: Fasta | None) -> ParsedGenome:
-    genome = ParsedGenome()
+    genome = ParsedGenome("gtf" if gff.is_gtf else "gff3")
     restore_rows(text, gff, assembly or gff.fasta)
     if gff.ignored_lines:
         lines = first_few([str(number) for number in gff.ignored_lines])
@@ -69,30 +61,26 @@ def genes_from_gff(text: TextFile, gff: Gff, assembly: Fasta | None) -> ParsedGe
     parents: Parents = {}
     for row in gff.others:
         parents.setdefault((row.part.contig, row.attributes.get("ID", "")), row)
-    codons = defaultdict(list)
-    for row in gff.codons:
-        for name in row.parents:
-            codons[row.part.contig, name].append(row)
+    codons = grouped(((row.part.contig, name), row) for row in gff.codons for name in row.parents)
     codon_types = {row.kind for rows in codons.values() for row in rows}
 
-    unplaced = sum(_is_unplaced(row) for row in gff.coding)
-    if unplaced:
+    if unplaced := sum(map(_is_unplaced, gff.coding)):
         genome.warnings.append(
             f"{unplaced:,} CDS rows have no strand, or their start after their end. They were "
             "placed by their parent or their reading frame."
         )
+    contigs = genome.contigs
     for parent_id, siblings in _sibling_groups(gff, parents):
         key = (siblings[0].part.contig, parent_id or "")
-        groups = _split_siblings(siblings, parent_id is not None, genome.contigs)
+        groups = _split_siblings(siblings, parent_id is not None, contigs)
+        parent = parents.get(key)
         stops = {row.part for row in codons.get(key, ()) if row.kind == "stop_codon"}
-        if len(siblings) > 1 and (len(stops) > 1 or not _is_spanned(siblings, parents.get(key))):
-            groups = [
-                run for rows in groups for run in _split_at_stops(rows, stops, genome.contigs)
-            ]
-        layouts = [_best_layout(text, rows, parents.get(key), genome.contigs) for rows in groups]
+        if len(siblings) > 1 and (len(stops) > 1 or not _is_spanned(siblings, parent)):
+            groups = [run for rows in groups for run in _split_at_stops(rows, stops, contigs)]
+        layouts = [_best_layout(text, rows, parent, contigs) for rows in groups]
         genes = [_gene(text, parents, rows, parent_id, len(groups) == 1) for rows in layouts]
         if codon_types and parent_id:
-            apply_codon_rows(genes, codons[key], codon_types, genome.contigs)
+            apply_codon_rows(genes, codons[key], codon_types, contigs)
         genome.genes += genes
     genome.genes.sort(key=lambda gene: gene.line_number)
     return genome
@@ -253,7 +241,7 @@ def _unswapped(part: Part) -> Part:
     return Part(part.contig, part.end, part.start, "-" if part.strand == "-" else ".")
 
 
-def _placements(part: Part, contigs: dict[str, Contig]) -> list[Part]:
+def _placements(part: Part, contigs: Contigs) -> list[Part]:
     """What a row can mean. An end before the start may also lie across the origin."""
     places = [_unswapped(part)]
     if part.start > part.end:
@@ -269,7 +257,7 @@ def _is_unplaced(row: Row) -> bool:
     return row.part.strand == "." or row.part.start > row.part.end
 
 
-def _layouts(rows: list[Row], parent: Row | None, contigs: dict[str, Contig]) -> list[list[Row]]:
+def _layouts(rows: list[Row], parent: Row | None, contigs: Contigs) -> list[list[Row]]:
     """The rows in the order of translation, in each way that the file leaves open."""
     if not any(map(_is_unplaced, rows)):
         return [_in_translation_order(rows, contigs)]
@@ -291,7 +279,7 @@ def _layouts(rows: list[Row], parent: Row | None, contigs: dict[str, Contig]) ->
 
 
 def _best_layout(
-    text: TextFile, rows: list[Row], parent: Row | None, contigs: dict[str, Contig]
+    text: TextFile, rows: list[Row], parent: Row | None, contigs: Contigs
 ) -> list[Row]:
     layouts = _layouts(rows, parent, contigs)
     if len(layouts) == 1:
@@ -320,9 +308,7 @@ def _order_is_given(row: Row) -> bool:
     return "part" in row.attributes or "trans-splicing" in row.attributes.get("exception", "")
 
 
-def _split_siblings(
-    rows: list[Row], has_parent: bool, contigs: dict[str, Contig]
-) -> list[list[Row]]:
+def _split_siblings(rows: list[Row], has_parent: bool, contigs: Contigs) -> list[list[Row]]:
     """The rows of each gene among these siblings."""
     if len(rows) == 1:
         return [rows]
@@ -353,9 +339,7 @@ def _is_spanned(rows: list[Row], parent: Row | None) -> bool:
     return all(parent.part.start <= row.part.start <= parent.part.end for row in rows)
 
 
-def _split_at_stops(
-    rows: list[Row], stops: set[Part], contigs: dict[str, Contig]
-) -> list[list[Row]]:
+def _split_at_stops(rows: list[Row], stops: set[Part], contigs: Contigs) -> list[list[Row]]:
     """Separate namesakes whose rows leave out the stop codon, and so read as one open frame.
 
     An intron may start with a stop codon too. So one of `stops`, the stop_codon rows, must lie
@@ -385,15 +369,15 @@ def _split_at_stops(
             if len(on_strand) < len(layout):
                 on_strand = _in_translation_order(on_strand, contigs)
             for at, row in enumerate(on_strand):
-                if not at or is_followed_by_stop(on_strand[at - 1].part, contigs):
-                    runs.append([])
+                if not at or ends_in_stop([next_codon(on_strand[at - 1].part)], contigs):
+                    runs.append([])  # a stop codon follows the previous row
                 runs[-1].append(row)
         if any(are_two_genes(*pair) for pair in pairwise(runs)):
             return runs
     return [rows]
 
 
-def _are_separate_genes(rows: list[Row], contigs: dict[str, Contig]) -> bool:
+def _are_separate_genes(rows: list[Row], contigs: Contigs) -> bool:
     """Whether the rows are genes whose ID was used again, rather than the parts of one."""
     if len(rows) == 1 or any(map(_order_is_given, rows)):
         return False
@@ -408,7 +392,7 @@ def _are_separate_genes(rows: list[Row], contigs: dict[str, Contig]) -> bool:
     return 2 * whole >= len(rows)
 
 
-def _joined_frame(rows: list[Row], contigs: dict[str, Contig]) -> Frame:
+def _joined_frame(rows: list[Row], contigs: Contigs) -> Frame:
     """The best frame of the rows as one gene. No row but the last may be a complete gene."""
     frames = [
         _frame(_parts(layout), phase, contigs)
@@ -422,12 +406,12 @@ def _joined_frame(rows: list[Row], contigs: dict[str, Contig]) -> Frame:
     return max(frames, default=Frame(is_open=False))
 
 
-def _frame(parts: list[Part], phase: int, contigs: dict[str, Contig]) -> Frame:
+def _frame(parts: list[Part], phase: int, contigs: Contigs) -> Frame:
     pieces = [piece for part in parts for piece in cut_at_origin(part, contigs[part.contig].length)]
-    return frame_of(pieces, phase, contigs, PERMISSIVE_CODE)
+    return frame_of(pieces, phase, contigs)
 
 
-def _in_translation_order(rows: list[Row], contigs: dict[str, Contig]) -> list[Row]:
+def _in_translation_order(rows: list[Row], contigs: Contigs) -> list[Row]:
     if len(rows) == 1:
         return rows
     numbers = [_PART_NUMBER.match(row.attributes.get("part", "")) for row in rows]

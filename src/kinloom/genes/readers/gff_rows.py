@@ -246,13 +246,16 @@ def _add_row(text: TextFile, gff: Gff, line: str) -> None:
         phase, last = ".", f"{phase} {last}"
     strand = _STRANDS.get(columns[6].lower().lstrip("'"), ".")
     part = Part(unquote(columns[0]), start, end, strand)
-    row = Row(text.line_number, kind, part, _PHASES.get(phase), *parse_attributes(last))
+    row = Row(text.line_number, kind, part, _PHASES.get(phase), *_parse_attributes(last))
     if row.attributes.get("Is_circular", "").lower() == "true":
         gff.circular.add(part.contig)
     if kind == "cds":
         if len(gff.coding) == 0:
-            gff.is_gtf = is_gtf_style(last)
-        _mark_partial_ends(row, *(columns[3:5] if start <= end else columns[4:2:-1]))
+            gff.is_gtf = bool(_GTF_STYLE.match(last))
+        left, right = columns[3:5] if start <= end else columns[4:2:-1]
+        for key, cell in (("start_range", left), ("end_range", right)):
+            if "<" in cell or ">" in cell:  # a partial gene
+                row.attributes[key] = cell
         if columns[2].lower().startswith("pseudo"):
             row.attributes["pseudo"] = "true"
         gff.coding.append(row)
@@ -263,12 +266,6 @@ def _add_row(text: TextFile, gff: Gff, line: str) -> None:
             gff.likely_lengths[part.contig] = max(end, gff.likely_lengths.get(part.contig, 0))
         if "ID" in row.attributes or "gene_id" in row.attributes:
             gff.others.append(row)
-
-
-def _mark_partial_ends(row: Row, left: str, right: str) -> None:
-    for key, cell in (("start_range", left), ("end_range", right)):
-        if "<" in cell or ">" in cell:
-            row.attributes[key] = cell
 
 
 def _add_unparsed_line(text: TextFile, gff: Gff, line: str) -> None:
@@ -293,18 +290,14 @@ def _add_unparsed_line(text: TextFile, gff: Gff, line: str) -> None:
         raise text.not_an_annotation("other text", gff.ignored_lines[0])
     if len(columns) > 8:  # its children may still need its name, or to know it is a pseudogene
         part = Part(unquote(columns[0]), 0, 0, ".")
-        gff.others.append(Row(text.line_number, kind, part, None, *parse_attributes(columns[8])))
+        gff.others.append(Row(text.line_number, kind, part, None, *_parse_attributes(columns[8])))
 
 
-def is_gtf_style(column: str) -> bool:
-    return bool(_GTF_STYLE.match(column))
-
-
-def parse_attributes(column: str) -> tuple[dict[str, str], list[str]]:
+def _parse_attributes(column: str) -> tuple[dict[str, str], list[str]]:
     """The attributes that matter to genes, and the parents."""
     # A spreadsheet may have split the column at its semicolons.
     column = column.replace("\xa0", " ").replace("\t", ";")
-    is_gtf = is_gtf_style(column)
+    is_gtf = _GTF_STYLE.match(column)
     if not is_gtf and "=" not in column and column.strip(".; ") and ";" not in column.rstrip(";"):
         return {"transcript_id": column.strip('"; ')}, []  # GFF1 has only a group name
     pairs: Iterable[tuple[str, str, str]]

@@ -2,8 +2,8 @@
 
 import re
 
-from kinloom.genes.frames import PERMISSIVE_CODE, bases_of, frame_of, next_codon
-from kinloom.genes.model import Contig, Gene
+from kinloom.genes.frames import bases_of, frame_of, next_codon
+from kinloom.genes.model import Contigs, Gene
 from kinloom.genes.readers.gff_rows import Gff, Row
 
 _NO_TRANSCRIPT = re.compile(r"(?:unknown|unassigned)_transcript_\d+")  # NCBI's, for prokaryotes
@@ -42,7 +42,7 @@ def link_gtf_parents(gff: Gff) -> None:
 
 
 def apply_codon_rows(
-    genes: list[Gene], codons: list[Row], codon_types: set[str], contigs: dict[str, Contig]
+    genes: list[Gene], codons: list[Row], codon_types: set[str], contigs: Contigs
 ) -> None:
     """Apply one parent's codon rows to its genes.
 
@@ -55,7 +55,7 @@ def apply_codon_rows(
         _apply_to_gene(gene, own)
         if not missing & {"start_codon", "stop_codon"}:
             continue
-        frame = frame_of(gene.parts, gene.phase, contigs, PERMISSIVE_CODE)
+        frame = frame_of(gene.parts, gene.phase, contigs)
         # In a merged file, a complete gene may come from a program that writes no codon rows.
         if codons or not frame.is_complete:
             has_start = not gene.phase and bases_of(gene.parts[:3], contigs).startswith("ATG")

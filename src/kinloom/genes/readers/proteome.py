@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from kinloom.compressed import Source
-from kinloom.genes.model import Gene, ParsedGenome, first_few
+from kinloom.genes.model import Gene, ParsedGenome, first_few, grouped
 from kinloom.genes.readers.fasta import read_fasta
 from kinloom.genes.readers.qualifiers import clean_text
 
@@ -15,11 +15,8 @@ _GENE_ID = re.compile(r"GeneID[=:](\d+)|gene:(\S+) transcript:|parent=(FBgn\d+)|
 _NUMBER = re.compile(r"[1-9]")
 # These may hold a gene's ID, but also a symbol or a contig, so the sequences must agree.
 _POSSIBLE_LOCUS = [
-    re.compile(pattern)
-    for pattern in (
-        r"\blocus_tag=([^\s\];,]+)",
-        r"(?:^|\s)(?:gene[:=]|gene_id=|locus=)([^\s;,]+)",  # VEuPathDB, gffread, Phytozome
-    )
+    re.compile(r"\blocus_tag=([^\s\];,]+)"),
+    re.compile(r"(?:^|\s)(?:gene[:=]|gene_id=|locus=)([^\s;,]+)"),  # VEuPathDB, gffread, Phytozome
 ]
 # Other IDs may look like these by chance, so here too the sequences must agree.
 _LOCUS_IN_ID = re.compile(
@@ -59,7 +56,7 @@ _ONLY_COORDINATES = re.compile(r"# \d+ # \d+ #|pep[ :]")  # Prodigal, Ensembl
 
 def read_proteome(path: Source) -> ParsedGenome:
     fasta = read_fasta(path, "protein")
-    genome = ParsedGenome()
+    genome = ParsedGenome("proteins")
     by_possible_locus: dict[str, list[Gene]] = defaultdict(list)
     by_id_stem: dict[str, list[dict[str, Gene]]] = defaultdict(list)
     interrupted = []
@@ -103,9 +100,9 @@ def read_proteome(path: Source) -> ParsedGenome:
             f"{len(interrupted):,} proteins have stop codons inside ({first_few(interrupted)}). "
             "A single stop became X; proteins with more were skipped."
         )
-    if others := [record.id for record in fasta.skipped if record.reason == "not a protein"]:
+    if others := [name for name, reason in fasta.skipped if reason == "not a protein"]:
         genome.warnings.append(f"Records that hold DNA or words were skipped: {first_few(others)}.")
-    genome.genes += [Gene([record.id], skip_reason=record.reason) for record in fasta.skipped]
+    genome.genes += [Gene([name], skip_reason=reason) for name, reason in fasta.skipped]
     return genome
 
 
@@ -141,11 +138,9 @@ def _possible_locus(description: str) -> str | None:
 def _product(description: str) -> str | None:
     if found := _PRODUCT.search(description):
         return clean_text((found[1] or found[2] or "").partition(" [Source:")[0])
-    return (
-        None
-        if _ONLY_COORDINATES.match(description)
-        else clean_text(description.partition(" OS=")[0])
-    )
+    if _ONLY_COORDINATES.match(description):
+        return None
+    return clean_text(description.partition(" OS=")[0])
 
 
 def _link_refseq_isoforms(genes: list[Gene]) -> None:
@@ -154,15 +149,12 @@ def _link_refseq_isoforms(genes: list[Gene]) -> None:
     Paralogues can be named like that too, so isoforms must also share a stretch of sequence,
     and a product is left alone if one isoform name stands for two of its proteins.
     """
-    by_product: dict[str, list[tuple[str, Gene]]] = defaultdict(list)
-    for gene in genes:
-        if (
-            gene.product
-            and not gene.locus
-            and _REFSEQ_ID.fullmatch(gene.ids[0])
-            and (found := _REFSEQ_ISOFORM.search(gene.product))
-        ):
-            by_product[gene.product[: found.start()]].append((found[1], gene))
+    by_product = grouped(
+        (gene.product[: found.start()], (found[1], gene))
+        for gene in genes
+        if gene.product and not gene.locus and _REFSEQ_ID.fullmatch(gene.ids[0])
+        if (found := _REFSEQ_ISOFORM.search(gene.product))
+    )
     for group in by_product.values():
         isoforms = {isoform for isoform, _ in group}
         if len({(isoform, gene.protein) for isoform, gene in group}) > len(isoforms):

@@ -1,11 +1,11 @@
 """Plain or compressed text, read in pieces of bounded size, with errors that name the place."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from io import StringIO, TextIOWrapper
 from pathlib import Path
-from typing import Literal, TextIO
+from typing import TextIO
 
 from kinloom.compressed import Source, open_compressed, reading_compressed
 from kinloom.errors import DataError
@@ -47,7 +47,7 @@ class TextFile:
 
     def lines(self) -> Iterator[str]:
         """Each line that is not blank, without white space at its end."""
-        while line := self._read("readline", limits.MAX_LINE_CHARACTERS + 2):
+        while line := self._read(self._stream.readline, limits.MAX_LINE_CHARACTERS + 2):
             self.line_number += 1
             self.line_is_ended = line[-1] == "\n"
             if len(line) > limits.MAX_LINE_CHARACTERS + 1:
@@ -65,9 +65,9 @@ class TextFile:
 
     def blocks(self) -> Iterator[str]:
         """The rest of the text. Only a line that is over the limit is ever cut."""
-        while block := self._read("read", BLOCK_CHARACTERS):
+        while block := self._read(self._stream.read, BLOCK_CHARACTERS):
             if not block.endswith("\n"):
-                block += self._read("readline", limits.MAX_LINE_CHARACTERS + 2)
+                block += self._read(self._stream.readline, limits.MAX_LINE_CHARACTERS + 2)
             yield block
 
     def blocks_before(self, end: re.Pattern[str], markers: tuple[str, ...]) -> Iterator[str]:
@@ -85,11 +85,11 @@ class TextFile:
     def _unread(self, piece: str) -> None:
         self._put_back += reversed(StringIO(piece).readlines())
 
-    def _read(self, method: Literal["read", "readline"], size: int) -> str:
+    def _read(self, read: Callable[[int], str], size: int) -> str:
         if self._put_back:
             return self._put_back.pop()
         try:
-            piece = self._stream.read(size) if method == "read" else self._stream.readline(size)
+            piece = read(size)
         except Exception:
             with reading_compressed(self.path):  # too slow to enter for every line
                 raise

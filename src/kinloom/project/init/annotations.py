@@ -3,14 +3,14 @@
 import re
 from collections import defaultdict
 from concurrent.futures import Executor
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from heapq import nlargest
 from pathlib import Path
 
 from kinloom.errors import DataError
 from kinloom.genes.checks import sequence_digest
-from kinloom.genes.frames import PERMISSIVE_CODE, frame_of
-from kinloom.genes.model import Contig
+from kinloom.genes.frames import frame_of
+from kinloom.genes.model import Contig, Contigs, grouped
 from kinloom.genes.readers.contig_names import bare_name, loose_name, match_contigs
 from kinloom.genes.readers.fasta import read_fasta
 from kinloom.project.init.candidates import RANKS, Candidate, LeftOut, base_name_of
@@ -20,7 +20,7 @@ MAX_ASSEMBLIES_TRIED = 5  # each is read again, for an annotation whose contig n
 MIN_OPEN_SHARE = 0.75
 
 
-def _contigs(path: Path) -> dict[str, Contig]:
+def _contigs(path: Path) -> Contigs:
     try:
         fasta = read_fasta(path, "nucleotide")
     except (DataError, OSError):  # the run will say what is wrong with it
@@ -42,8 +42,7 @@ def _genes_fit(gff: InputFile, assembly: Path) -> bool:
     are_open = [
         part.end <= contigs[found].length
         and any(
-            frame_of([part._replace(contig=found)], shift, contigs, PERMISSIVE_CODE).is_open
-            for shift in {0, phase}
+            frame_of([part._replace(contig=found)], shift, contigs).is_open for shift in {0, phase}
         )
         for name, (found,) in matches.items()
         for part, phase in gff.contigs[name].coding
@@ -65,15 +64,9 @@ class _AssemblyIndex:
     def __init__(self, paths: list[Path], pool: Executor) -> None:
         self._lengths = dict(zip(paths, pool.map(_contig_lengths, paths), strict=True))
         self._base_names = {path: base_name_of(path) for path in paths}
-        self._by_base_name: dict[str, list[Path]] = defaultdict(list)
-        self._by_folder: dict[Path, list[Path]] = defaultdict(list)
-        self._by_contig: dict[str, list[Path]] = defaultdict(list)
-        for path, (base_name, folder) in self._base_names.items():
-            self._by_base_name[base_name].append(path)
-            self._by_folder[folder].append(path)
-        for path, contigs in self._lengths.items():
-            for contig in contigs:
-                self._by_contig[contig].append(path)
+        self._by_base_name = grouped((name, path) for path, (name, _) in self._base_names.items())
+        self._by_folder = grouped((folder, path) for path, (_, folder) in self._base_names.items())
+        self._by_contig = grouped((name, path) for path in paths for name in self._lengths[path])
 
     @cached_property
     def _by_loose_contig(self) -> dict[str, list[Path]]:
@@ -86,6 +79,7 @@ class _AssemblyIndex:
         """The assemblies that it fits best. Many have a `contig_1`, so file names break ties."""
         base_name, folder = base_name_of(gff.path)
         annotated = {bare_name(name): each for name, each in gff.contigs.items()}
+        genes_fit = cache(partial(_genes_fit, gff))
         declared = {name: each.length for name, each in annotated.items() if each.length}
 
         def lengths_fit(assembly: Path) -> bool:
@@ -100,10 +94,6 @@ class _AssemblyIndex:
             is_exact = declared.items() <= self._lengths[assembly].items()
             other_name, other_folder = self._base_names[assembly]
             return is_exact, other_name == base_name, other_folder == folder
-
-        @cache
-        def genes_fit(assembly: Path) -> bool:
-            return _genes_fit(gff, assembly)
 
         def fitting_genes(paths: list[Path]) -> list[Path]:
             return list(filter(genes_fit, nlargest(MAX_ASSEMBLIES_TRIED, paths, key=similarity)))

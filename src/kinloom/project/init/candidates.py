@@ -116,18 +116,10 @@ def as_name(base_name: str) -> str:
     return "_".join(words).strip("_.+-")[:MAX_NAME_CHARACTERS] or "genome"
 
 
-class UniqueNames:
-    """Gives out names that differ in more than case."""
-
-    def __init__(self, taken: list[str]) -> None:
-        self._taken = {name.casefold() for name in taken}
-
-    def is_free(self, name: str) -> bool:
-        return name.casefold() not in self._taken
-
-    def take(self, wanted: str) -> str:
-        endings = (f"_{number}" if number > 1 else "" for number in count(1))
-        choices = (wanted[: MAX_NAME_CHARACTERS - len(ending)] + ending for ending in endings)
-        name = next(filter(self.is_free, choices))
-        self._taken.add(name.casefold())
-        return name
+def take_name(wanted: str, taken: set[str]) -> str:
+    """The name, or else NAME_2 and so on. It is added to `taken`, which holds case-folded names."""
+    endings = (f"_{number}" if number > 1 else "" for number in count(1))
+    choices = (wanted[: MAX_NAME_CHARACTERS - len(ending)] + ending for ending in endings)
+    name = next(choice for choice in choices if choice.casefold() not in taken)
+    taken.add(name.casefold())
+    return name

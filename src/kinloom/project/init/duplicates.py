@@ -7,7 +7,6 @@ sequences, because building their genes would take ten times as long.
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -49,8 +48,7 @@ class Fingerprint(NamedTuple):
     products: int = 0  # distinct ones: a measure of how well it is annotated
 
 
-@dataclass(frozen=True)
-class Duplicate:
+class Duplicate(NamedTuple):
     candidates: list[Candidate]
     original: Candidate
     reason: str  # with {} for the name of the genome that stays
@@ -146,14 +144,14 @@ def _fingerprint_json(path: Path) -> str:
 
 
 def _fingerprint_zip(path: Path) -> Iterator[tuple[str, Fingerprint]]:
-    for genome in genomes_in(path):
-        with open_genome(path, genome.kind, genome.accession) as members:
+    for accession, kind in genomes_in(path).items():
+        with open_genome(path, kind, accession) as members:
             source = members.annotation or members.proteins
             found = _fingerprint_file(source) if source else Fingerprint()
             if not found.dna:
                 contigs = (each for file in members.assembly for each in read_fasta(file).sequences)
                 found = found._replace(dna=sequence_digest(contigs))
-        yield genome.accession, found
+        yield accession, found
 
 
 def _fingerprint_file(path: Source) -> Fingerprint:

@@ -1,4 +1,7 @@
-"""Finding the files under the paths that a user gives, and recognising each from its content."""
+"""Finding the files under the paths that a user gives, and recognising each from its content.
+
+Each recogniser returns an InputFile, or else the reason for leaving the file out.
+"""
 
 import io
 import os
@@ -15,7 +18,7 @@ from kinloom.assembly.settings import LONGEST_READ
 from kinloom.errors import DataError, UsageError
 from kinloom.genes.model import Part
 from kinloom.genes.readers.contig_names import AnnotatedContig
-from kinloom.genes.readers.datasets import PackagedGenome, genomes_in, is_zip
+from kinloom.genes.readers.datasets import genomes_in, is_zip
 from kinloom.genes.readers.fasta import parse_fasta
 from kinloom.genes.readers.gff_rows import parse_gff
 from kinloom.genes.readers.text import FIRST_CONTENT_LINE, TextFile, format_of, open_text
@@ -106,10 +109,6 @@ def find_files(given: Sequence[Path]) -> list[Path]:
     return sorted(found.values())
 
 
-class _UnusableError(Exception):
-    """The file is left out, and the message is the reason that the user is shown."""
-
-
 @dataclass(frozen=True)
 class InputFile:
     """A recognised file, with what is needed to pair it with its mate or its assembly."""
@@ -125,20 +124,20 @@ class InputFile:
     # For each contig, its declared length and a few CDS rows, with the rightmost one last.
     contigs: dict[str, AnnotatedContig] = field(default_factory=dict)
     # Zips
-    genomes: tuple[PackagedGenome, ...] = ()
+    genomes: dict[str, str] = field(default_factory=dict)  # the kind of each accession
 
 
-def _recognise_fastq(path: Path, sample: str) -> InputFile:
+def _recognise_fastq(path: Path, sample: str) -> InputFile | str:
     lines = sample.lstrip().split("\n")
     headers, bases = lines[0:-3:4], lines[1::4]
     if re.match(r"@(HD|SQ)\t", lines[0]):
-        raise _UnusableError("SAM; convert it to FASTQ")
+        return "SAM; convert it to FASTQ"
     if max(map(len, bases), default=0) > LONGEST_READ:
-        raise _UnusableError("long reads; assemble them elsewhere, and give the assembly")
+        return "long reads; assemble them elsewhere, and give the assembly"
     if not headers or not lines[2].startswith("+"):
-        raise _UnusableError("not FASTQ with four lines a record")
+        return "not FASTQ with four lines a record"
     if max(map(len, bases)) <= MAX_INDEX_READ_LENGTH:
-        raise _UnusableError("index reads, or too short to assemble")
+        return "index reads, or too short to assemble"
     headers = headers[:COMPARED_READS]
     mate_numbers = filter(None, map(_MATE_IN_HEADER.match, headers))
     lane = _LANE_IN_HEADER.match(headers[0])
@@ -151,7 +150,7 @@ def _recognise_fastq(path: Path, sample: str) -> InputFile:
     )
 
 
-def _recognise_fasta(path: Path, sample: str) -> InputFile:
+def _recognise_fasta(path: Path, sample: str) -> InputFile | str:
     whole_records = sample.rpartition("\n>")[0] if len(sample) == SAMPLE_CHARACTERS else ""
     is_typical = len(whole_records) > SAMPLE_CHARACTERS // 2
     fasta = parse_fasta(TextFile(path, io.StringIO(whole_records if is_typical else sample)), None)
@@ -162,18 +161,18 @@ def _recognise_fasta(path: Path, sample: str) -> InputFile:
         sum(bool(_WHOLE_GENE.fullmatch(sequence)) for sequence in fasta.sequences) > half
         or sum(bool(_RNA_GENE.search(text)) for text in fasta.descriptions) > half
     ):
-        raise _UnusableError("genes or transcripts, not a genome's assembly")
+        return "genes or transcripts, not a genome's assembly"
     length, count = Counter(map(len, fasta.sequences)).most_common(1)[0]
     if count > max(half, 100) and length <= LONGEST_READ:
-        raise _UnusableError("reads as FASTA; give them as FASTQ")
+        return "reads as FASTA; give them as FASTQ"
     return InputFile(path, "assembly")
 
 
 def _recognise_flat_file(
     path: Path, text: TextFile, start: str, first_line: str, kind: Kind
-) -> InputFile:
+) -> InputFile | str:
     if re.search(r"\s\d+ (aa|AA)\b", first_line):
-        raise _UnusableError("GenPept or UniProt records; give the proteins as FASTA")
+        return "GenPept or UniProt records; give the proteins as FASTA"
     has_genes = has_sequence = False
     for block in chain([start], text.blocks()):
         has_genes |= bool(re.search(r"^(?:FT)?[ \t]+CDS[ \t]", block, re.M))
@@ -181,11 +180,11 @@ def _recognise_flat_file(
         if has_genes and has_sequence:
             break
     if not has_genes:
-        raise _UnusableError(f"{kind} with no genes (CDS); give the genome as FASTA")
+        return f"{kind} with no genes (CDS); give the genome as FASTA"
     return InputFile(path, kind, has_sequence=has_sequence)
 
 
-def _recognise_gff(path: Path, text: TextFile, start: str) -> InputFile:
+def _recognise_gff(path: Path, text: TextFile, start: str) -> InputFile | str:
     """A regular expression finds ordinary CDS rows quickly. Failing that, the full parser runs."""
     coding: dict[str, list[tuple[Part, int]]] = defaultdict(list)
     lengths: dict[str, int] = {}
@@ -206,7 +205,7 @@ def _recognise_gff(path: Path, text: TextFile, start: str) -> InputFile:
         for each in gff.coding:
             coding[each.part.contig].append((each.part, each.phase or 0))
     if not coding:
-        raise _UnusableError("GFF3 or GTF with no genes (CDS)")
+        return "GFF3 or GTF with no genes (CDS)"
     contigs = {
         name: AnnotatedContig(
             lengths.get(name), [*rows[:: 1 + len(rows) // SAMPLED_CDS_PER_CONTIG], max(rows)]
@@ -216,12 +215,12 @@ def _recognise_gff(path: Path, text: TextFile, start: str) -> InputFile:
     return InputFile(path, "GTF" if is_gtf else "GFF3", has_sequence=has_sequence, contigs=contigs)
 
 
-def _recognise_zip(path: Path) -> InputFile:
+def _recognise_zip(path: Path) -> InputFile | str:
     try:
-        return InputFile(path, "zip", genomes=tuple(genomes_in(path)))
+        return InputFile(path, "zip", genomes=genomes_in(path))
     except DataError:
         if path.suffix.lower() != ".zip":  # a spreadsheet is a zip file too
-            raise _UnusableError(_reason_from_name(path)) from None
+            return _reason_from_name(path)
         raise
 
 
@@ -233,11 +232,11 @@ def _reason_from_name(path: Path) -> str:
     return next(remedies, NOT_DATA)
 
 
-def _recognise_text(path: Path, text: TextFile) -> InputFile:
+def _recognise_text(path: Path, text: TextFile) -> InputFile | str:
     start = next(text.blocks(), "")
     sample = start[:SAMPLE_CHARACTERS]
     if not sample.strip():
-        raise _UnusableError("empty")
+        return "empty"
     first_line = found[1] if (found := FIRST_CONTENT_LINE.search(sample)) else ""
     match found_format := format_of(first_line):
         case "FASTQ":
@@ -247,7 +246,7 @@ def _recognise_text(path: Path, text: TextFile) -> InputFile:
         case "GenBank" | "EMBL":
             return _recognise_flat_file(path, text, start, first_line, found_format)
         case "a Git LFS pointer":
-            raise _UnusableError("a Git LFS pointer; fetch its content")
+            return "a Git LFS pointer; fetch its content"
         case "GTF":
             return _recognise_gff(path, text, start)
         # Nine columns alone do not make GFF3, as any wide table has them.
@@ -258,7 +257,7 @@ def _recognise_text(path: Path, text: TextFile) -> InputFile:
         ):
             return _recognise_gff(path, text, start)
         case _:
-            raise _UnusableError(_reason_from_name(path))
+            return _reason_from_name(path)
 
 
 def recognise(path: Path) -> InputFile | str:
@@ -272,8 +271,6 @@ def recognise(path: Path) -> InputFile | str:
             return _recognise_zip(path)
         with open_text(path) as text:
             return _recognise_text(path, text)
-    except _UnusableError as reason:
-        return str(reason)
     except DataError as error:
         cause = str(error).removeprefix(str(path)).lstrip(":, ").removesuffix(".")
         return _reason_from_name(path) if "not plain text" in cause else cause

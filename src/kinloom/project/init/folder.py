@@ -68,31 +68,21 @@ class ProjectFolder:
             )
         self.path, self.config = absolute(path), path / DEFAULT_CONFIG
         self.is_new = not self.config.exists()
-        self._text = TEMPLATE
-        self._content: dict[str, Any] = {}
-        self.genomes: dict[str, Any] = {}
-        if not self.is_new:
-            self._read()
-
-    def _read(self) -> None:
         problems = Problems()
-        self._content = read_yaml(self.config, problems)
-        self._text = self.config.read_bytes().decode()
+        self._content = {} if self.is_new else read_yaml(self.config, problems)
+        self._text = TEMPLATE if self.is_new else self.config.read_bytes().decode()
         listed = self._content.get("genomes") or {}
-        if isinstance(listed, dict):
-            self.genomes = dict(listed)
-        else:
+        if not isinstance(listed, dict):
             problems.add(("genomes",), "expected names, each with its files.")
+            listed = {}
+        self.genomes: dict[str, Any] = dict(listed)
         if isinstance(sheet := self._content.get("samples"), str):
             read_sheet(self._resolve(sheet), self.genomes, problems)
         problems.raise_any()
+        self._entries = {key: each for key, each in self.genomes.items() if isinstance(each, dict)}
 
     def _resolve(self, text: str) -> Path:
         return self.path / user_path(text, self.path)
-
-    @cached_property
-    def _entries(self) -> dict[str, dict[str, Any]]:
-        return {name: entry for name, entry in self.genomes.items() if isinstance(entry, dict)}
 
     @cached_property
     def _owners(self) -> dict[tuple[FileId | None, str], str]:

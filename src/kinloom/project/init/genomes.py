@@ -11,17 +11,18 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from kinloom.genes.model import grouped
 from kinloom.project.init.annotations import candidates_from_annotations
 from kinloom.project.init.candidates import (
     RANKS,
     Candidate,
     LeftOut,
-    UniqueNames,
     as_name,
     base_name_of,
+    take_name,
 )
 from kinloom.project.init.duplicates import find_duplicates
-from kinloom.project.init.files import InputFile, recognise
+from kinloom.project.init.files import InputFile, find_files, recognise
 from kinloom.project.init.folder import ProjectFolder
 from kinloom.project.init.reads import candidates_from_reads
 
@@ -54,11 +55,10 @@ def _candidates(paths: list[Path], left_out: LeftOut) -> list[Candidate]:
         for path in (file.path for file in files[key] if file.path not in annotated):
             candidates.append(Candidate(*base_name_of(path), {key: path}, rank=RANKS[key]))
     for file in files["zip"]:
-        for genome in file.genomes:
-            accession, entry = genome.accession, {genome.kind: file.path}
-            candidates.append(
-                Candidate(accession, file.path, entry, rank=RANKS[genome.kind], accession=accession)
-            )
+        candidates += [
+            Candidate(name, file.path, {kind: file.path}, rank=RANKS[kind], accession=name)
+            for name, kind in file.genomes.items()
+        ]
     return candidates + candidates_from_reads(files["reads"], left_out)
 
 
@@ -68,19 +68,15 @@ def _group_by_genome(candidates: list[Candidate]) -> Iterator[list[Candidate]]:
     `reads/iso1_R1.fq` and `assemblies/iso1.fa` are one genome; `2019/iso1.fa` and `2020/iso1.fa`
     are two.
     """
-    by_base_name = defaultdict(list)
     # Of an assembler's files, its contigs are preferred to its scaffolds.
     ranked = sorted(candidates, key=lambda each: (each.rank, "contigs" not in each.paths[0].name))
-    for candidate in ranked:
-        by_base_name[candidate.base_name].append(candidate)
+    by_base_name = grouped((each.base_name, each) for each in ranked)
     for _, same_name in sorted(by_base_name.items()):
         sources = {(each.rank, each.folder, each.sample_number) for each in same_name}
         if len(sources) == len({each.rank for each in same_name}):
             yield same_name
             continue
-        by_source = defaultdict(list)
-        for candidate in same_name:
-            by_source[candidate.folder, candidate.sample_number].append(candidate)
+        by_source = grouped(((each.folder, each.sample_number), each) for each in same_name)
         yield from by_source.values()
 
 
@@ -98,8 +94,9 @@ def _distinct_names(candidates: list[Candidate]) -> list[str]:
     ]
 
 
-def plan_additions(paths: list[Path], project: ProjectFolder, cache: Path | None) -> Additions:
+def plan_additions(given: list[Path], project: ProjectFolder, cache: Path | None) -> Additions:
     """`cache` keeps the files' fingerprints, so that the next call need not read them again."""
+    paths = find_files(given)
     result = Additions()
     genomes = list(_group_by_genome(_candidates(paths, result.left_out)))
     result.left_out = {p: why for p, why in result.left_out.items() if not project.owner_of(p)}
@@ -126,30 +123,28 @@ def plan_additions(paths: list[Path], project: ProjectFolder, cache: Path | None
     repeated = {duplicate.candidates[0] for duplicate in duplicates}
     _assign_names([best for best, *_ in unowned if best not in repeated], project, result)
     names = {candidate: name for name, candidate in (listed | result.new).items()}
-    for duplicate in duplicates:
-        name = names[duplicate.original]
+    for candidates, original, reason in duplicates:
+        name = names[original]
         present |= {name} & listed.keys()
-        unused = {path for each in duplicate.candidates for path in each.shown_paths}
-        unused -= set(duplicate.original.shown_paths)
-        result.left_out |= dict.fromkeys(unused, duplicate.reason.format(name))
+        unused = {path for each in candidates for path in each.shown_paths}
+        result.left_out |= dict.fromkeys(unused - set(original.shown_paths), reason.format(name))
     result.present = sorted(present)
     return result
 
 
 def _assign_names(new: list[Candidate], project: ProjectFolder, result: Additions) -> None:
-    chosen = defaultdict(list)
-    for candidate in new:
-        chosen[candidate.base_name].append(candidate)
+    chosen = grouped((candidate.base_name, candidate) for candidate in new)
     wanted = [
         (as_name(name), candidate)
         for same_name in chosen.values()
         for name, candidate in zip(_distinct_names(same_name), same_name, strict=True)
     ]
-    names, uses = UniqueNames(list(project.genomes)), Counter(name.casefold() for name, _ in wanted)
+    taken = {name.casefold() for name in project.genomes}
+    uses = Counter(name.casefold() for name, _ in wanted)
     # Uncontested names go first, so that a renamed `iso` cannot take `iso_2` from its owner.
-    wanted.sort(key=lambda each: not names.is_free(each[0]) or uses[each[0].casefold()] > 1)
+    wanted.sort(key=lambda each: each[0].casefold() in taken or uses[each[0].casefold()] > 1)
     for name, candidate in wanted:
-        result.new[given := names.take(name)] = candidate
+        result.new[given := take_name(name, taken)] = candidate
         if given != name:
             result.wanted_names[given] = name
     result.new = dict(sorted(result.new.items()))

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from os.path import commonprefix
 from pathlib import Path
 
+from kinloom.genes.model import grouped
 from kinloom.project.init.candidates import RANKS, Candidate, LeftOut, base_name_of, stem_of
 from kinloom.project.init.files import InputFile
 
@@ -94,9 +95,7 @@ def _pair_by_file_name(
 
 def _pair_by_headers(files: list[_ParsedName]) -> tuple[list[_Library], list[_ParsedName]]:
     """For mates that are in different folders, or whose names follow no convention."""
-    by_read_names = defaultdict(list)
-    for parsed in files:
-        by_read_names[parsed.file.read_names].append(parsed)
+    by_read_names = grouped((parsed.file.read_names, parsed) for parsed in files)
     pairs, rest = [], []
     for group in by_read_names.values():
         group.sort(key=lambda parsed: sorted(parsed.file.mates) or [parsed.mate])
