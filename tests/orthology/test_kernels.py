@@ -110,11 +110,12 @@ def test_markov_clusters_are_those_of_dense_matrices(seed):
 
 
 @seeds
-def test_a_family_that_is_wider_than_a_row_stays_whole(seed):
+def test_a_family_that_is_wider_than_a_row_stays_whole(seed, monkeypatch):
+    monkeypatch.setattr("kinloom.orthology.methods.markov.MAX_ROW_ENTRIES", 60)
     rng, size = np.random.default_rng(seed), 80
     ends = random_edges(rng, size, 1)
     weights = rng.uniform(0.8, 0.8 + seed / 100, ends.shape[1]).astype(np.float32)
-    assert len(parts(markov_clusters(size, tuple(ends), weights, 1, width=60))) == 1
+    assert len(parts(markov_clusters(size, tuple(ends), weights, 1))) == 1
 
 
 @seeds

@@ -37,7 +37,7 @@ class Updates:
         mapping = map_genes(self.history, new, new, np.arange(len(genomes)))
         self.number += 1
         labels, changes, self.history = assign_labels(
-            self.history, mapping, new, settings, self.number, self.next_label
+            mapping, settings, self.number, self.next_label
         )
         assert len(set(labels)) == len(labels)
         self.next_label = max(self.next_label, labels.max() + 1)

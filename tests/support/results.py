@@ -14,7 +14,7 @@ from kinloom.orthology.settings import CLASSES
 from kinloom.parallel.farm import Record, Worker
 from kinloom.pipeline.results import OVERVIEW
 from kinloom.pipeline.work import genome_notes_file, save_tables, subset_tables_file
-from kinloom.report.inputs import MAX_GENE_IDS, SubsetTables
+from kinloom.report.inputs import MAX_GENE_IDS
 from kinloom.store.runs import save_run
 from kinloom.tables import write_table
 
@@ -33,7 +33,7 @@ def _save_json(path, content):
     path.write_text(json.dumps(content, indent=1))
 
 
-def _branches(identity):
+def _tree(tips, identity):
     """Neighbours in the list are joined, the most alike first."""
     count = len(identity)
     clades = {tip: (tip, 0.0) for tip in range(count)}  # node and height, by their first genome
@@ -44,7 +44,7 @@ def _branches(identity):
         for child, height in clades[left], clades.pop(gap + 1):
             parents[child], lengths[child] = node, round(heights[gap] - height, 6)
         clades[left] = node, heights[gap]
-    return pa.table({"parent": parents, "length": lengths})
+    return pa.table({"tips": [tips], "parents": [parents], "lengths": [lengths]})
 
 
 @dataclass
@@ -151,18 +151,18 @@ class Collection:
         changes = [*((1, "born", label, "", 1) for label in labels), *self.label_changes]
         header = "update", "event", "orthogroup", "into", "genes"
         order = np.sort(places)
-        tables = SubsetTables(
-            genomes=pa.table(genomes),
-            groups=pa.table(groups | {"genomes": genome_counts, "genes": genome_counts}),
-            label_changes=pa.table(list(zip(*changes, strict=True)), header),
-            genes=pa.table(genes),
-            identity=pa.table({"identity": self.identity[np.ix_(places, places)].round(3).ravel()}),
-            tips=pa.table({"genome": [self.names[at] for at in order]}),
-            branches=_branches(self.identity[np.ix_(order, order)]),
-        )
+        identity = self.identity[np.ix_(places, places)].round(3)
+        tables = {
+            "genomes": pa.table(genomes),
+            "groups": pa.table(groups | {"genomes": genome_counts, "genes": genome_counts}),
+            "label_changes": pa.table(list(zip(*changes, strict=True)), header),
+            "genes": pa.table(genes),
+            "identity": pa.table({"identity": identity.ravel()}),
+            "tree": _tree([self.names[at] for at in order], self.identity[np.ix_(order, order)]),
+        }
         path = subset_tables_file(subset, KEY)
         path.parent.mkdir(parents=True, exist_ok=True)
-        save_tables(path, tables._asdict())
+        save_tables(path, tables)
         counts = {
             "update": self.update,
             "genes": has.sum(),

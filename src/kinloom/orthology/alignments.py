@@ -13,9 +13,7 @@ from kinloom.files import atomic
 from kinloom.orthology.groups import Orthogroups
 
 MIN_GENOMES = 2
-_STANDARD_RESIDUES = bytes.maketrans(
-    b"UOJ", b"CKL"
-)  # to residues that FAMSA and tree programs know
+_STANDARD_RESIDUES = bytes.maketrans(b"UOJ", b"CKL")  # to those that FAMSA and tree programs know
 
 
 def _pfasum43() -> ScoringMatrix:

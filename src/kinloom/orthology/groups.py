@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from kinloom.errors import DataError, UsageError, suggest
 from kinloom.kernels.radix import offsets_of, ragged_indices
@@ -16,6 +17,8 @@ from kinloom.orthology.settings import CLASSES, Request
 from kinloom.search.hits import pack
 from kinloom.store.labels import Update
 from kinloom.store.layout import Store
+
+STORED_COLUMNS = "gene_id", "name", "product", "contig", "start", "end", "strand"
 
 
 class Orthogroups:
@@ -38,6 +41,7 @@ class Orthogroups:
         self.labels = list(map(label_text, distinct(labels).tolist()))
         self.group_of_gene = renumbered(labels)
         self.sizes = np.bincount(self.group_of_gene)
+        self.is_assigned = self.sizes > 1
 
     @classmethod
     def open(cls, store: Store, request: Request) -> "Orthogroups":
@@ -65,23 +69,34 @@ class Orthogroups:
 
     def read(self, *columns: str) -> pa.Table:
         """These columns of every gene."""
-        return self.inputs.read_columns(self.keys, list(columns))
+        return pa.concat_tables(self.inputs.read_genes(key, columns).table for key in self.keys)
 
     def read_some(self, genes: np.ndarray, *columns: str) -> pa.Table:
         """These columns of the given genes, in their order, reading only their genomes."""
         order = np.argsort(genes)
         bounds = np.searchsorted(genes[order], self.starts)
-        tables = [
-            self.inputs.read_columns([self.keys[genome]], list(columns)).take(
-                genes[order[bounds[genome] : bounds[genome + 1]]] - self.starts[genome]
-            )
-            for genome in np.flatnonzero(np.diff(bounds)).tolist() or [0]
-        ]
+        tables = []
+        for genome in np.flatnonzero(np.diff(bounds)).tolist() or [0]:
+            rows = genes[order[bounds[genome] : bounds[genome + 1]]] - self.starts[genome]
+            tables.append(self.inputs.read_genes(self.keys[genome], columns).table.take(rows))
         return pa.concat_tables(tables).take(np.argsort(order)).select(columns)
 
     @cached_property
     def genes(self) -> pa.Table:
-        return self.read("gene_id", "name", "product", "contig", "start", "end", "strand")
+        return self.read(*STORED_COLUMNS)
+
+    @cached_property
+    def _sorted_ids(self) -> pa.Array:
+        ids = self.genes["gene_id"].cast(pa.large_string())
+        keys = pa.table({"group": self.group_of_gene, "genome": self.genome_of_gene, "id": ids})
+        order = pc.sort_indices(keys, [(name, "ascending") for name in keys.column_names])
+        return ids.take(order).combine_chunks()
+
+    def joined_ids(self, counts: np.ndarray, separator: str) -> np.ndarray:
+        """Sorted gene IDs, for each group if `counts` is `sizes` or each entry if `copies`."""
+        lists = pa.LargeListArray.from_arrays(offsets_of(counts), self._sorted_ids)
+        joined = pc.binary_join(lists, pa.scalar(separator, pa.large_string()))
+        return joined.to_numpy(zero_copy_only=False)
 
     @cached_property
     def presence(self) -> Presence:
@@ -94,8 +109,9 @@ class Orthogroups:
 
     @cached_property
     def is_single_copy(self) -> np.ndarray:
-        """One gene in every genome."""
-        return (self.presence.counts == len(self.names)) & (self.sizes == len(self.names))
+        """Assigned, and with one gene in every genome."""
+        is_everywhere = self.presence.counts == len(self.names)
+        return self.is_assigned & is_everywhere & (self.sizes == len(self.names))
 
     @cached_property
     def classes(self) -> np.ndarray:
@@ -126,10 +142,10 @@ class Orthogroups:
         return pa.table(
             {
                 "orthogroup": repeated(self.labels, groups),
-                "assigned": self.sizes[groups] > 1,
+                "assigned": self.is_assigned[groups],
                 "class": repeated(self.classes.tolist(), groups),
                 "group_product": repeated(self.products, groups),
                 "genome": repeated(self.names, self.genome_of_gene),
-                **{name: self.genes[name] for name in self.genes.column_names if name != "genome"},
+                **{name: self.genes[name] for name in STORED_COLUMNS},
             }
         )

@@ -5,7 +5,6 @@ from dataclasses import asdict
 from functools import partial
 
 import numpy as np
-import pyarrow as pa
 
 from kinloom.errors import StoreError
 from kinloom.genes.table import Genes
@@ -64,25 +63,17 @@ class SubsetInputs:
         digests, lengths = digests[used, 0].astype(np.uint64), reader.lengths[used]
         protein_of_stored = np.full(self.manifest.protein_count, -1, np.int32)
         protein_of_stored[used] = np.arange(len(used))
-
-        def read_genes(genome: int, columns: list[str]) -> Genes:
-            return load_genes(self.store.genes(self.keys[genome]), columns)
-
+        gene_readers = [partial(self.read_genes, key) for key in self.keys]
         proteomes = in_canonical_order(
-            read_genes, reader.starts, protein_of_stored[reader.protein_of_gene], digests, lengths
+            gene_readers, reader.starts, protein_of_stored[reader.protein_of_gene], digests, lengths
         )
         summarise = partial(packed_links, protein_of_stored, lengths)
         max_evalue = self.request.search.evalue
         parts = reader.between_proteins(ALL, max_evalue, summarise, LINK_HIT_COLUMNS, threads)
         return proteomes, merge_links(parts)
 
-    def read_columns(self, keys: Iterable[str], columns: list[str]) -> pa.Table:
-        """These genomes' genes in one table, with each genome's index in `keys` as `genome`."""
-        tables = (load_genes(self.store.genes(key), columns).table for key in keys)
-        return pa.concat_tables(
-            table.append_column("genome", pa.array(np.full(len(table), number, np.int32)))
-            for number, table in enumerate(tables)
-        )
+    def read_genes(self, key: str, columns: Sequence[str]) -> Genes:
+        return load_genes(self.store.genes(key), list(columns))
 
     def read_protein_lengths(self, keys: Iterable[str]) -> np.ndarray:
         """For each gene of these genomes."""

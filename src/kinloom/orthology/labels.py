@@ -34,8 +34,17 @@ _GENOME_RETURNED, _SAME_SETTINGS, _OTHER_SETTINGS, _NO_MATCH = range(4)
 class GeneMapping:
     """Where the history's genomes and genes are in the new partition."""
 
+    history: History
+    new: Partition
     genomes: np.ndarray  # for each genome of the history, which present one it is, or NONE
     groups: np.ndarray  # for each of their genes, the new group of it or its successor, or NONE
+
+    def pairs_in(self, state: State) -> np.ndarray:
+        """Each gene's label and new group as one number, which is negative if it lacks either."""
+        return pack(state.labels, self.groups[state.genes])
+
+    def present_genomes(self, state: State) -> set[int]:
+        return set(self.genomes[state.genomes].tolist()) - {NONE}
 
 
 def _genomes_of(among: _Genomes, genes: np.ndarray) -> np.ndarray:
@@ -69,12 +78,13 @@ def _look_up(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     return np.where(distinct[rows] == wanted, firsts[rows], NONE)
 
 
-def _map_to_successors(history: History, new: Partition, mapping: GeneMapping) -> None:
+def _map_to_successors(mapping: GeneMapping) -> None:
     """Maps the genes of removed genomes to genomes that were added later, as after re-annotation.
 
     A gene's successor has the same protein. If that is in several groups, it must also share a
     neighbour.
     """
+    history, new = mapping.history, mapping.new
     first_state, last_state = np.full((2, len(history.genomes)), len(history.states))
     for number, state in enumerate(history.states):
         first_state[state.genomes] = np.minimum(first_state[state.genomes], number)
@@ -128,9 +138,8 @@ def map_genes(
 
     Both hold the same groups. Older histories know a genome by its genes in input order.
     """
-    mapping = GeneMapping(
-        np.full(len(history.genomes), NONE), np.full(len(history.proteins), NONE, np.int32)
-    )
+    groups = np.full(len(history.proteins), NONE, np.int32)
+    mapping = GeneMapping(history, new, np.full(len(history.genomes), NONE), groups)
     numbers = {name: number for number, name in enumerate(history.genomes)}
     forms = (
         (new, new.contents, range(len(ranks))),
@@ -141,7 +150,7 @@ def map_genes(
             if (known := numbers.get(name)) is not None:
                 mapping.genomes[known] = own_ranks[genome]
                 mapping.groups[history.span(known)] = partition.groups[partition.span(genome)]
-    _map_to_successors(history, new, mapping)
+    _map_to_successors(mapping)
     return mapping
 
 
@@ -160,34 +169,23 @@ class _Candidates(NamedTuple):
     is_exact: np.ndarray  # in some state, the label had this group's genes and no others
 
 
-def _pairs_of(genes: np.ndarray, labels: np.ndarray, mapping: GeneMapping) -> np.ndarray:
-    """Each gene's label and new group as one number, which is negative if it lacks either."""
-    return pack(labels, mapping.groups[genes])
-
-
 def _last_state(history: History, settings: str | None = None) -> int | None:
     numbers = (at for at, state in enumerate(history.states) if settings in (None, state.settings))
     return max(numbers, key=lambda at: history.states[at].visited, default=None)
 
 
-def _present_genomes(state: State, mapping: GeneMapping) -> set[int]:
-    return set(mapping.genomes[state.genomes].tolist()) - {NONE}
-
-
 class _SharedGenes:
     """Steps through the states of one setting, with the weight of genes that each pair shares."""
 
-    def __init__(
-        self, history: History, mapping: GeneMapping, pairs: np.ndarray, genes: np.ndarray
-    ) -> None:
+    def __init__(self, mapping: GeneMapping, pairs: np.ndarray, genes: np.ndarray) -> None:
         """`pairs` are packed labels and groups, and `genes` are all that are in any of them."""
         self._mapping, self._pairs, self._genes = mapping, pairs, genes
-        self._starts = np.searchsorted(genes, history.starts)
-        self._genomes = np.repeat(np.arange(len(history.genomes)), np.diff(self._starts))
+        self._starts = np.searchsorted(genes, mapping.history.starts)
+        self._genomes = np.repeat(np.arange(len(mapping.genomes)), np.diff(self._starts))
         is_gone = mapping.genomes[self._genomes] == NONE
         self._weights = np.where(is_gone, SUCCESSOR_WEIGHT, SAME_GENE_WEIGHT)
         self._pair_of_gene = np.zeros(len(genes), np.int32)
-        self._is_in = np.zeros(len(history.genomes), bool)
+        self._is_in = np.zeros(len(mapping.genomes), bool)
         self.shared = np.zeros(len(pairs))
 
     def _count(self, rows: np.ndarray, sign: int) -> None:
@@ -198,7 +196,7 @@ class _SharedGenes:
         self._is_in[state.genomes] = True
         rows = np.searchsorted(self._genes, state.genes) % len(self._genes)
         is_ours = self._genes[rows] == state.genes
-        rows, pairs = rows[is_ours], _pairs_of(state.genes, state.labels, self._mapping)[is_ours]
+        rows, pairs = rows[is_ours], self._mapping.pairs_in(state)[is_ours]
         staying = rows[was_in[self._genomes[rows]]]
         self._count(ragged_indices(self._starts, np.flatnonzero(was_in & ~self._is_in)), -1)
         self._count(staying, -1)
@@ -207,27 +205,26 @@ class _SharedGenes:
         self._count(ragged_indices(self._starts, np.flatnonzero(self._is_in & ~was_in)), 1)
 
 
-def _score_candidates(
-    history: History, mapping: GeneMapping, pairs: np.ndarray, settings: str
-) -> _Candidates:
+def _score_candidates(mapping: GeneMapping, pairs: np.ndarray, settings: str) -> _Candidates:
     """A label and a group are compared on the genomes that were there then and are here now.
 
     In the last state one shared gene is a match. In older ones, most genes must be shared.
     """
+    history = mapping.history
     labels, groups = unpack(pairs)
     by_label, by_group = (np.unique(ends, return_inverse=True)[1] for ends in (labels, groups))
     genes = np.flatnonzero(np.isin(mapping.groups, groups))
-    is_own = mapping.genomes[np.searchsorted(history.starts, genes, "right") - 1] != NONE
+    is_own = mapping.genomes[_genomes_of(history, genes)] != NONE
     own = np.bincount(mapping.groups[genes[is_own]], minlength=groups.max() + 1)[groups]
     last, last_with_settings = _last_state(history), _last_state(history, settings)
     stayed: set[int] = set()
     if last_with_settings is not None:
-        stayed = _present_genomes(history.states[last_with_settings], mapping)
+        stayed = mapping.present_genomes(history.states[last_with_settings])
 
     priorities, ages = np.full((2, len(pairs)), _NO_MATCH)
     scores, is_exact = np.zeros(len(pairs)), np.zeros(len(pairs), bool)
     for each in dict.fromkeys(state.settings for state in history.states):
-        overlaps = _SharedGenes(history, mapping, pairs, genes)
+        overlaps = _SharedGenes(mapping, pairs, genes)
         for number, state in enumerate(history.states):
             if state.settings != each:
                 continue
@@ -237,7 +234,7 @@ def _score_candidates(
             either = sum(np.bincount(by[rows], shared)[by[rows]] for by in (by_label, by_group))
             share, priority = shared / (either - shared), _OTHER_SETTINGS
             if each == settings:
-                returned = _present_genomes(state, mapping) - stayed
+                returned = mapping.present_genomes(state) - stayed
                 priority = _GENOME_RETURNED if returned else _SAME_SETTINGS
             is_match = (share > 0.5) | (number in (last, last_with_settings))
             has_every_gene = shared >= SAME_GENE_WEIGHT * own[rows]
@@ -276,11 +273,9 @@ def _assign_best_first(candidates: _Candidates, labels: np.ndarray) -> None:
                 labels[holder], holders[free[0]] = free[0], holder
 
 
-def _inherited_labels(
-    history: History, mapping: GeneMapping, settings: str, count: int
-) -> np.ndarray:
+def _inherited_labels(mapping: GeneMapping, settings: str, count: int) -> np.ndarray:
     """For each new group, the earlier label that it inherits, or NONE."""
-    found = [distinct(_pairs_of(state.genes, state.labels, mapping)) for state in history.states]
+    found = [distinct(mapping.pairs_in(state)) for state in mapping.history.states]
     pairs = distinct(np.concatenate([np.empty(0, np.int64), *found]))
     pairs = pairs[pairs >= 0]
     old, groups = unpack(pairs)
@@ -288,18 +283,17 @@ def _inherited_labels(
     labels = np.full(count, NONE, np.int32)
     labels[groups[is_alone]] = old[is_alone]
     if not is_alone.all():
-        _assign_best_first(_score_candidates(history, mapping, pairs[~is_alone], settings), labels)
+        _assign_best_first(_score_candidates(mapping, pairs[~is_alone], settings), labels)
     return labels
 
 
-def _same_state(
-    history: History, mapping: GeneMapping, new: Partition, settings: str
-) -> tuple[int, np.ndarray] | None:
+def _same_state(mapping: GeneMapping, settings: str) -> tuple[int, np.ndarray] | None:
     """The state with these very genomes, settings and groups, and each group's label in it."""
+    history, new = mapping.history, mapping.new
     for number, state in reversed(list(enumerate(history.states))):
-        if state.settings == settings and len(state.genomes) == len(new.contents):
-            if len(_present_genomes(state, mapping)) < len(new.contents):
-                continue
+        if state.settings == settings and (
+            len(state.genomes) == len(new.contents) == len(mapping.present_genomes(state))
+        ):
             pairs = distinct(pack(mapping.groups, history.labels_in(number)))
             groups, labels = unpack(pairs[pairs >= 0])
             if len(groups) == new.groups.max() + 1 == len(distinct(labels)):
@@ -308,9 +302,10 @@ def _same_state(
 
 
 def _list_changes(
-    before: np.ndarray, mapping: GeneMapping, labels: np.ndarray, sizes: np.ndarray, next_label: int
+    mapping: GeneMapping, labels: np.ndarray, sizes: np.ndarray, next_label: int
 ) -> pa.Table:
-    """`before` has the label of each of the history's genes in the last update."""
+    last = _last_state(mapping.history)
+    before = np.empty(0, np.int32) if last is None else mapping.history.labels_in(last)
     pairs, genes = np.unique(pack(before, mapping.groups), return_counts=True)
     sources, groups = unpack(pairs[pairs >= 0])
     old_sizes = np.bincount(before + 1)[1:]
@@ -335,22 +330,17 @@ def _list_changes(
 
 
 def assign_labels(
-    history: History,
-    mapping: GeneMapping,
-    new: Partition,
-    settings: str,
-    update: int,
-    next_label: int,
+    mapping: GeneMapping, settings: str, update: int, next_label: int
 ) -> tuple[np.ndarray, pa.Table, History]:
     """A label for each new group, the changes since the last update, and the new history."""
-    sizes, last = np.bincount(new.groups), _last_state(history)
-    same = _same_state(history, mapping, new, settings)
-    labels = same[1] if same else _inherited_labels(history, mapping, settings, len(sizes))
+    history, new = mapping.history, mapping.new
+    sizes = np.bincount(new.groups)
+    same = _same_state(mapping, settings)
+    labels = same[1] if same else _inherited_labels(mapping, settings, len(sizes))
     fresh = np.flatnonzero(labels == NONE)
     labels[fresh] = next_label + np.arange(len(fresh))
     if same and history.has_genomes_of(new):
         after = history.revisited(same[0], update)
     else:
         after = history.with_state(replace(new, groups=labels[new.groups]), settings, update)
-    before = np.empty(0, np.int32) if last is None else history.labels_in(last)
-    return labels, _list_changes(before, mapping, labels, sizes, next_label), after
+    return labels, _list_changes(mapping, labels, sizes, next_label), after

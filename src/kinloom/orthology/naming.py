@@ -89,16 +89,12 @@ def vote_on_names(
     genes: pa.Table, groups: np.ndarray, genomes: np.ndarray, presence: Presence
 ) -> dict[str, Vote]:
     """`groups` and `genomes` have each gene's, and `presence` has each group's genomes."""
-
-    def count_voters(is_voter: np.ndarray) -> np.ndarray:
-        return np.add.reduceat(is_voter[presence.genomes], presence.offsets[:-1])
-
     names = _Tally(*factorize(genes["name"]), genomes)  # case may tell two genes apart
     products = _Tally(*_ignoring_case(genes["product"]), genomes)
     is_annotated = names.is_informative_genome | products.is_informative_genome
     for tally in (names, products):
         tally.count(groups, genomes, is_annotated)
-    annotated, naming = count_voters(is_annotated), count_voters(names.is_informative_genome)
+    annotated, naming = map(presence.counts_among, (is_annotated, names.is_informative_genome))
     # Many files have products and no names at all. They abstain on a name that goes with the
     # group's product, and otherwise count against it.
     has_both = names.agrees(naming, MIN_BACKED_SHARE, groups)

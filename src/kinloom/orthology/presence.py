@@ -1,5 +1,6 @@
 """Which genomes have each protein or group, and merging items that lie in different genomes."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -38,6 +39,10 @@ class Presence:
         """The matrix after each item has been replaced by its number in `groups`."""
         return Presence.of(np.repeat(groups, self.counts), self.genomes, self.genome_count)
 
+    def counts_among(self, chosen: np.ndarray) -> np.ndarray:
+        """How many of the chosen genomes have each item."""
+        return np.add.reduceat(chosen[self.genomes], self.offsets[:-1])
+
     def per_genome(self, chosen: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
         """How many of the chosen items each genome has, or the sum of their entries' weights."""
         entries = np.repeat(chosen, self.counts)
@@ -50,6 +55,16 @@ class Presence:
         rows = np.repeat(np.arange(len(items)), self.counts[items])
         present[rows, self.genomes[ragged_indices(self.offsets, items)]] = True
         return present
+
+    def rows(
+        self, items: np.ndarray, values: np.ndarray, absent: object
+    ) -> Iterator[tuple[int, list[object]]]:
+        """Each of these items with a cell for every genome, from a value for each entry."""
+        blank = np.full(self.genome_count, absent, values.dtype)
+        for item in items.tolist():
+            entries, row = slice(*self.offsets[item : item + 2]), blank.copy()
+            row[self.genomes[entries]] = values[entries]
+            yield item, row.tolist()
 
 
 def genome_bitsets(presence: Presence) -> np.ndarray:
@@ -87,31 +102,24 @@ def add_genomes(sets: np.ndarray, one: int, other: int) -> None:
         sets[one, word] |= sets[other, word]
 
 
+@kernel
 def overlaps(sets: np.ndarray, ones: np.ndarray, others: np.ndarray) -> np.ndarray:
     shares = np.empty(len(ones))
-    _fill_overlaps(sets, ones.astype(np.int64), others.astype(np.int64), shares)
+    for row in range(len(shares)):
+        shares[row] = overlap(sets, ones[row], others[row])
     return shares
 
 
 @kernel
-def _fill_overlaps(
-    sets: np.ndarray, ones: np.ndarray, others: np.ndarray, shares: np.ndarray
-) -> None:
-    for row in range(len(shares)):
-        shares[row] = overlap(sets, ones[row], others[row])
-
-
-@kernel
-def _join(
-    sets: np.ndarray, ones: np.ndarray, others: np.ndarray, max_overlap: float, joined: np.ndarray
-) -> None:
-    parents = np.arange(len(sets))
+def _join(sets: np.ndarray, ones: np.ndarray, others: np.ndarray, max_overlap: float) -> np.ndarray:
+    parents, joined = np.arange(len(sets)), np.full(len(ones), False)
     for edge in range(len(ones)):
         one, other = root_of(parents, ones[edge]), root_of(parents, others[edge])
         if one != other and overlap(sets, one, other) <= max_overlap:
             parents[other] = one
             add_genomes(sets, one, other)
             joined[edge] = True
+    return joined
 
 
 def greedy_joins(
@@ -123,6 +131,4 @@ def greedy_joins(
     """
     order = np.argsort(-scores, kind="stable")
     ones, others = (end[order].astype(np.int64) for end in ends)
-    joined = np.zeros(len(order), bool)
-    _join(genome_bitsets(presence), ones, others, float(max_overlap), joined)
-    return order[joined]
+    return order[_join(genome_bitsets(presence), ones, others, float(max_overlap))]

@@ -5,7 +5,7 @@ orient their contigs and genes. It comes from hashes of the proteins and their c
 genes that neither tells apart are ordered by their IDs.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -22,16 +22,28 @@ from kinloom.store.labels import digest_of
 _COLUMNS = ["contig", "start", "end", "strand", "isoform_of"]
 _POSITION_BITS = 34  # enough for twice the length of any contig
 
+GeneReader = Callable[[list[str]], Genes]  # gives these columns of one genome's gene table
+
 
 @dataclass(frozen=True)
-class Positions:
-    """Each gene's contig and strand, with the genes of a contig in their order along it.
+class Proteomes:
+    """Genomes and genes are in canonical order, and distinct proteins in that of their digests.
 
-    Contigs are numbered across all genomes; -1 means that a gene has no coordinates.
+    The genes of a contig are in their order along it.
     """
 
-    contig: np.ndarray
-    forward: np.ndarray
+    input_genomes: np.ndarray  # for each genome, its index in the input
+    input_genes: np.ndarray  # likewise for each gene
+    genome_digests: list[str]  # equal only for genomes with the same proteins in the same places
+    starts: np.ndarray  # of each genome's genes
+    genome_of_gene: np.ndarray
+    protein_of_gene: np.ndarray
+    contig: np.ndarray  # for each gene, numbered across all genomes, or -1 without coordinates
+    forward: np.ndarray  # for each gene, its strand
+    isoform_of: np.ndarray  # for each gene, a number that its isoforms share, or -1
+    digests: np.ndarray  # of each protein
+    lengths: np.ndarray  # of each protein
+    presence: Presence  # of each protein
 
     def neighbours(self, genes: np.ndarray, steps: np.ndarray) -> np.ndarray:
         """For each of these genes, those so many steps downstream; -1 past the contig's end."""
@@ -43,23 +55,6 @@ class Positions:
         around, own = along[ranks % len(along)], self.contig[genes, None]
         inside = (ranks >= 0) & (ranks < len(along)) & (self.contig[around] == own) & (own >= 0)
         return np.where(inside, around, -1)
-
-
-@dataclass(frozen=True)
-class Proteomes:
-    """Genomes and genes are in canonical order, and distinct proteins in that of their digests."""
-
-    input_genomes: np.ndarray  # for each genome, its index in the input
-    input_genes: np.ndarray  # likewise for each gene
-    genome_digests: list[str]  # equal only for genomes with the same proteins in the same places
-    starts: np.ndarray  # of each genome's genes
-    genome_of_gene: np.ndarray
-    protein_of_gene: np.ndarray
-    positions: Positions
-    isoform_of: np.ndarray  # for each gene, a number that its isoforms share, or -1
-    digests: np.ndarray  # of each protein
-    lengths: np.ndarray  # of each protein
-    presence: Presence  # of each protein
 
 
 class _OrderedGenome(NamedTuple):
@@ -87,10 +82,9 @@ def _isoform_sets(genes: pa.Table, contig: np.ndarray) -> np.ndarray:
     return sets
 
 
-def _order_genes(
-    stored: Genes, proteins: np.ndarray, read_ids: Callable[[], Genes]
-) -> _OrderedGenome:
+def _order_genes(read_genes: GeneReader, proteins: np.ndarray) -> _OrderedGenome:
     """`proteins` has each gene's protein digest. The IDs are read only if there are ties."""
+    stored = read_genes(_COLUMNS)
     genes, count = stored.table, len(proteins)
     contig, names = factorize(genes["contig"])
     is_placed, isoform_of = contig >= 0, _isoform_sets(genes, contig)
@@ -122,7 +116,7 @@ def _order_genes(
     place = rank[contig_of_gene] << _POSITION_BITS | middle
     rows = np.argsort(place, kind="stable")
     if len(distinct) < len(contig_hashes) or not np.diff(place[rows]).all():
-        ids = pc.rank(read_ids().table["gene_id"]).to_numpy().astype(np.int64)
+        ids = pc.rank(read_genes(["gene_id"]).table["gene_id"]).to_numpy().astype(np.int64)
         first_id = np.full(len(contig_hashes), count)
         np.minimum.at(first_id, contig_of_gene, ids)
         rows = np.lexsort((ids, gene_hash, middle, first_id[contig_of_gene], rank[contig_of_gene]))
@@ -136,20 +130,15 @@ def _order_genes(
 
 
 def in_canonical_order(
-    read_genes: Callable[[int, list[str]], Genes],
+    readers: Sequence[GeneReader],
     starts: np.ndarray,
     protein_of_gene: np.ndarray,
     digests: np.ndarray,
     lengths: np.ndarray,
 ) -> Proteomes:
-    """`read_genes` gives columns of a genome's gene table; only one is in memory at a time."""
-
-    def order_genome(genome: int) -> _OrderedGenome:
-        proteins = digests[protein_of_gene[starts[genome] : starts[genome + 1]]]
-        genes = read_genes(genome, _COLUMNS)
-        return _order_genes(genes, proteins, lambda: read_genes(genome, ["gene_id"]))
-
-    genomes = list(map(order_genome, range(len(starts) - 1)))
+    """Only one genome's gene table is in memory at a time."""
+    by_genome = zip(readers, np.split(protein_of_gene, starts[1:-1]), strict=True)
+    genomes = [_order_genes(read_genes, digests[proteins]) for read_genes, proteins in by_genome]
     order = sorted(range(len(genomes)), key=lambda genome: genomes[genome].digest)
 
     def joined(column: str) -> np.ndarray:
@@ -160,7 +149,6 @@ def in_canonical_order(
     rows, sizes = joined("rows"), np.diff(starts)[order]
     genome_of_gene = np.repeat(np.arange(len(order), dtype=np.int32), sizes)
     protein_of_row = protein_of_gene[rows]
-    forward = np.concatenate([genomes[genome].forward for genome in order])
     return Proteomes(
         input_genomes=np.array(order),
         input_genes=rows,
@@ -168,7 +156,8 @@ def in_canonical_order(
         starts=offsets_of(sizes),
         genome_of_gene=genome_of_gene,
         protein_of_gene=protein_of_row,
-        positions=Positions(joined("contig"), forward),
+        contig=joined("contig"),
+        forward=np.concatenate([genomes[genome].forward for genome in order]),
         isoform_of=joined("isoform_of"),
         digests=digests,
         lengths=lengths,

@@ -11,23 +11,13 @@ import pyarrow.compute as pc
 
 from kinloom.errors import UsageError
 from kinloom.orthology.arrays import unpack
-from kinloom.orthology.groups import Orthogroups
+from kinloom.orthology.groups import STORED_COLUMNS, Orthogroups
 from kinloom.orthology.labels import label_text
 from kinloom.orthology.presence import Presence, greedy_joins
 from kinloom.search.hits import Copies, Hits, pack, take
 from kinloom.search.tabular import format_bitscore, format_evalue
 
-GENE_COLUMNS = (
-    "genome",
-    "gene_id",
-    "name",
-    "product",
-    "contig",
-    "start",
-    "end",
-    "strand",
-    "length",
-)
+GENE_COLUMNS = "genome", *STORED_COLUMNS, "length"
 HIT_COLUMNS = (
     *("genome", "gene_id", "other_genome", "other_gene_id"),
     *("identity", "aligned", "evalue", "bitscore"),
@@ -123,7 +113,7 @@ class Group:
         self._genes = np.flatnonzero(groups.group_of_gene == group)
         self._genomes = groups.genome_of_gene[self._genes]
         self.label = groups.labels[group]
-        rows = groups.read_some(self._genes, *GENE_COLUMNS[1:-1], "protein").to_pylist()
+        rows = groups.read_some(self._genes, *STORED_COLUMNS, "protein").to_pylist()
         self.genes = [
             row | {"genome": groups.names[genome], "length": len(row["protein"])}
             for row, genome in zip(rows, self._genomes, strict=True)
@@ -228,10 +218,8 @@ def _sides(groups: Orthogroups, sets: Mapping[str, Sequence[str]]) -> list[np.nd
             raise UsageError(f"every genome of `{name}` is rejected. See results/genomes.tsv.")
     if (first == second).all():
         raise UsageError(f"`{'` and `'.join(sets)}` have the same genomes. Name two that differ.")
-    own = first & ~second, second & ~first
-    return [
-        alone if alone.any() else side for alone, side in zip(own, (first, second), strict=True)
-    ]
+    sides = (first & ~second, first), (second & ~first, second)
+    return [alone if alone.any() else side for alone, side in sides]
 
 
 def compare_sets(
@@ -241,8 +229,8 @@ def compare_sets(
 
     The commonest come first, each with its first gene on that side as an example.
     """
-    sides, presence = _sides(groups, sets), groups.presence
-    counts = [np.add.reduceat(side[presence.genomes], presence.offsets[:-1]) for side in sides]
+    sides = _sides(groups, sets)
+    counts = [groups.presence.counts_among(side) for side in sides]
     sizes = [int(side.sum()) for side in sides]
     for own, name in enumerate(sets):
         has, others = counts[own], counts[1 - own]

@@ -40,16 +40,12 @@ def _under_old_name(
     That is one with the same genomes and settings whose name has left the config. If the new name
     has a history too, the other must be a continuation of it.
     """
-    candidates = (
-        newest_with_history(folder, inputs.settings_key)
-        for folder in inputs.store.label_histories()
-        if folder.name not in subsets and newest_key(folder) == inputs.key
-    )
-    found = [
-        (update, history)
-        for update, history in candidates
-        if update and (not earlier or _continues(update, earlier))
-    ]
+    found = []
+    for folder in inputs.store.label_histories():
+        if folder.name not in subsets and newest_key(folder) == inputs.key:
+            update, history = newest_with_history(folder, inputs.settings_key)
+            if update and (not earlier or _continues(update, earlier)):
+                found.append((update, history))
     return max(found, key=lambda each: each[0].number, default=None)
 
 
@@ -64,16 +60,16 @@ def _cluster(
     proteomes, links = inputs.read_for_clustering(threads)
     counts = len(inputs.keys), len(proteomes.lengths), len(links.low), settings.method
     log.info("%d genomes hold %d distinct proteins with %d links; the method is %s", *counts)
-    found = cluster(proteomes, links, settings, threads)
+    groups, identity = cluster(proteomes, links, settings, threads)
     del links
     digests = proteomes.digests[proteomes.protein_of_gene]
-    new = Partition(proteomes.genome_digests, proteomes.starts, digests, found.groups)
+    new = Partition(proteomes.genome_digests, proteomes.starts, digests, groups)
 
     ranks, genes = np.argsort(proteomes.input_genomes), np.empty_like(proteomes.input_genes)
     genes[proteomes.input_genes] = np.arange(len(genes))
     starts = offsets_of(np.diff(new.starts)[ranks])
     in_input_order = Partition(inputs.contents, starts, new.proteins[genes], new.groups[genes])
-    return new, in_input_order, ranks, found.identity[np.ix_(ranks, ranks)]
+    return new, in_input_order, ranks, identity[np.ix_(ranks, ranks)]
 
 
 def _next_update(
@@ -82,9 +78,7 @@ def _next_update(
     new, in_input_order, ranks, identity = _cluster(inputs, threads)
     number, next_label = (earlier.number + 1, earlier.next_label) if earlier else (1, 0)
     mapping = map_genes(history, new, in_input_order, ranks)
-    labels, changes, history = assign_labels(
-        history, mapping, new, inputs.settings_key, number, next_label
-    )
+    labels, changes, history = assign_labels(mapping, inputs.settings_key, number, next_label)
     changes = changes.add_column(0, "update", pa.array(np.full(len(changes), number, np.int32)))
     update = Update(
         number,

@@ -65,18 +65,12 @@ class Tree:
     rows: list[float]  # a tip's is its place in `tips`
 
 
-def _tips_from_left(parents: list[int], tip_count: int) -> list[int]:
+def _tips_from_left(parents: list[int]) -> list[int]:
     """In the order of the Newick file, which settles ties in the layout."""
-    children = defaultdict(list)
+    below: dict[int, list[int]] = defaultdict(list)
     for node, parent in enumerate(parents):
-        children[parent].append(node)
-    tips, stack = [], [len(parents)]
-    while stack:
-        node = stack.pop()
-        stack += reversed(children[node])
-        if node < tip_count:
-            tips.append(node)
-    return tips
+        below[parent] += below.pop(node, [node])
+    return below[len(parents)]
 
 
 def _walk(branches: Branches, start: int) -> tuple[dict[int, int], dict[int, float]]:
@@ -106,7 +100,7 @@ def _add_root(branches: Branches, tips: list[int]) -> int:
 
 
 def midpoint_rooted(names: list[str], old_parents: list[int], lengths: list[float]) -> Tree:
-    """From a tree whose tips are its first nodes, and whose last node alone has no parent.
+    """From a tree with the tips first and children before parents. The last node has no parent.
 
     Nothing here recurses, as a tree may be a ladder of thousands.
     """
@@ -115,7 +109,7 @@ def midpoint_rooted(names: list[str], old_parents: list[int], lengths: list[floa
     branches: Branches = defaultdict(dict)
     for node, (parent, length) in enumerate(zip(old_parents, lengths, strict=True)):
         branches[node][parent] = branches[parent][node] = length
-    root = _add_root(branches, _tips_from_left(old_parents, len(names)))
+    root = _add_root(branches, _tips_from_left(old_parents))
     parents, depths = _walk(branches, root)
     children = {node: [n for n in branches[node] if n != parents[node]] for node in parents}
     sizes: dict[int, int] = {}

@@ -1,14 +1,15 @@
 """What earlier reports showed, kept so that the next one can say what has changed."""
 
 from collections import Counter
-from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+
 from kinloom.files import atomic
-from kinloom.report.inputs import Genome, Subset
+from kinloom.report.inputs import Genome, SubsetReader
 from kinloom.report.pangenome import pangenome_size, soft_core
 from kinloom.store.checksums import checked_json, read_checked_json
 from kinloom.store.layout import content_key
@@ -19,26 +20,23 @@ MAX_LABELS_LISTED = 100
 
 @dataclass(frozen=True)
 class State:
-    made: float
-    last_job: float  # as the logs' own dates have it: a file server's clock may be off
+    """Two are equal if they show the same, whenever they were made."""
+
+    made: float = field(compare=False)
+    last_job: float = field(compare=False)  # by the logs' own dates, as a server's clock may be off
     search: str
     genomes: dict[str, str]  # gene table keys, by genome name
     subsets: dict[str, dict[str, Any]]
 
-    def shows_the_same(self, other: "State") -> bool:
-        shown = ("search", "genomes", "subsets")
-        return all(getattr(self, name) == getattr(other, name) for name in shown)
 
-
-def subset_state(subset: Subset, keys: dict[str, str]) -> dict[str, Any]:
-    summary = subset.summary
+def subset_state(summary: dict[str, Any], keys: dict[str, str]) -> dict[str, Any]:
     state = {
         "members": content_key(*sorted(keys[name] for name in summary["genomes"])),
         "settings": [summary["method"], summary["least_identity"]],
         "update": summary.get("update", 0),
-        "genomes": subset.size,
+        "genomes": len(summary["genomes"]),
     }
-    if not subset.size:
+    if not summary["genomes"]:
         return state | {"groups": 0, "strict": 0, "soft": 0}
     counts = pangenome_size(summary), summary["strict_core"], soft_core(summary)
     return state | dict(zip(("groups", "strict", "soft"), counts, strict=True))
@@ -53,7 +51,7 @@ def _recorded() -> list[State]:
 def record_state(now: State) -> State | None:
     """Returns the last state that differed, so that a report made twice says the same twice."""
     states = _recorded()
-    if states and states[-1].shows_the_same(now):
+    if states and states[-1] == now:
         states.pop()
     states = [*states[-1:], now]
     with atomic(RECORD) as draft:
@@ -78,10 +76,9 @@ def genome_changes(before: dict[str, str], genomes: list[Genome]) -> dict[str, l
     return {event: names for event, names in (changes | {"Removed": list(gone)}).items() if names}
 
 
-def label_changes(subset: Subset, since: int) -> dict[str, Any]:
+def label_changes(changes: pa.Table, since: int) -> dict[str, Any]:
     """How many labels each event has had since that update, and the changes to existing ones."""
-    columns = subset.tables.label_changes.to_pydict().values()
-    rows = [row for row in zip(*columns, strict=True) if row[0] > since]
+    rows = [row for row in zip(*changes.to_pydict().values(), strict=True) if row[0] > since]
     labels = Counter(event for event, _ in {(event, label) for _, event, label, _, _ in rows})
     altered = sorted((row[1:] for row in rows if row[1] != "born"), key=lambda row: -row[-1])
     return {
@@ -91,15 +88,14 @@ def label_changes(subset: Subset, since: int) -> dict[str, Any]:
     }
 
 
-def subset_changes(
-    before: State, now: State, read_subset: Callable[[str], Subset]
-) -> list[dict[str, Any]]:
+def subset_changes(before: State, now: State, read_subset: SubsetReader) -> list[dict[str, Any]]:
     changes = []
     for name in now.subsets | before.subsets:
-        old, new = before.subsets.get(name), now.subsets.get(name)
+        old, new, labels = before.subsets.get(name), now.subsets.get(name), None
+        # A lower number means that the store's labels were deleted and given anew.
+        if old and new and 0 < old["update"] < new["update"]:
+            _, tables = read_subset(name)
+            labels = label_changes(tables["label_changes"], old["update"])
         if old != new:
-            # A lower number means that the store's labels were deleted and given anew.
-            continues = old and new and 0 < old["update"] < new["update"]
-            labels = label_changes(read_subset(name), old["update"]) if old and continues else None
             changes.append({"name": name, "old": old, "new": new, "labels": labels})
     return changes

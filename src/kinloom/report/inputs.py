@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from kinloom.genes.table import Suspicion
-from kinloom.report.figures import Tree, midpoint_rooted, nx_curve, spectrum_curve
+from kinloom.report.figures import midpoint_rooted, nx_curve, spectrum_curve
 
 MAX_GENE_IDS = 300_000  # in the whole page; they take about five bytes each
 _GENOME_STATISTICS = "contig_count", "length", "n50", "gc", "coding_density", "genetic_code"
@@ -20,7 +19,9 @@ _GENOME_COLUMNS = (
 )
 _GROUP_COLUMNS = "orthogroup", "name", "product", "genomes", "genes"
 
-Columns = dict[str, list[Any]]
+Tables = dict[str, pa.Table]
+# A subset's summary and tables, by its name. There are no tables if every genome is rejected.
+SubsetReader = Callable[[str], tuple[dict[str, Any], Tables]]
 
 
 @dataclass(frozen=True)
@@ -57,58 +58,27 @@ def assembly_statistics(stats: dict[str, Any], spectrum: dict[str, Any]) -> dict
     }
 
 
-class SubsetTables(NamedTuple):
-    """The first three have the columns of the result files of their names."""
-
-    genomes: pa.Table
-    groups: pa.Table
-    label_changes: pa.Table
-    genes: pa.Table  # `group` and `genome` as row numbers, and `gene_id` up to MAX_GENE_IDS genes
-    identity: pa.Table  # `identity`: the matrix of the genomes, row by row
-    tips: pa.Table  # `genome`: the names of the tree's first nodes
-    branches: pa.Table  # `parent` and `length` of each node but the last
-
-
 class Subset:
-    """Its genomes are in the order of the tree's tips, and its groups in that of their labels."""
+    """Its genomes are in the order of the tree's tips, and its groups in that of their labels.
 
-    def __init__(
-        self, name: str, summary: dict[str, Any], read_tables: Callable[[], SubsetTables]
-    ) -> None:
+    Of the tables, `genomes`, `groups` and `label_changes` have the columns of those result files.
+
+    genes     `group` and `genome` as row numbers, and `gene_id` up to MAX_GENE_IDS genes
+    identity  `identity`: the genomes' matrix row by row, in percent; NaN for a pair with no hit
+    tree      one row, with the unrooted tree's `tips`, `parents` and `lengths`
+    """
+
+    def __init__(self, name: str, summary: dict[str, Any], tables: Tables) -> None:
         self.name, self.summary, self.size = name, summary, len(summary["genomes"])
         self.title = "the collection" if name == "all" else f"the subset {name}"
-        self._read_tables = read_tables
-
-    @cached_property
-    def tables(self) -> SubsetTables:
-        """There are none if every genome is rejected."""
-        return self._read_tables()
-
-    @cached_property
-    def tree(self) -> Tree:
-        tips, branches = self.tables.tips.to_pydict(), self.tables.branches.to_pydict()
-        return midpoint_rooted(tips["genome"], branches["parent"], branches["length"])
-
-    @cached_property
-    def _row_of_tip(self) -> list[int]:
-        rows = {name: row for row, name in enumerate(self.tables.genomes["genome"].to_pylist())}
-        return [rows[name] for name in self.tree.tips]
-
-    @cached_property
-    def identity(self) -> np.ndarray:
-        """Percentages, and NaN for a pair that has no hit."""
-        matrix = self.tables.identity["identity"].to_numpy().reshape(self.size, self.size)
-        return matrix[np.ix_(self._row_of_tip, self._row_of_tip)]
-
-    @cached_property
-    def genomes(self) -> Columns:
-        columns = self.tables.genomes.select(_GENOME_COLUMNS).to_pydict()
-        return {name: [cells[row] for row in self._row_of_tip] for name, cells in columns.items()}
-
-    @cached_property
-    def groups(self) -> Columns:
-        return self.tables.groups.select(_GROUP_COLUMNS).to_pydict()
-
-    def groups_and_genomes_of_genes(self) -> tuple[np.ndarray, np.ndarray]:
-        genes, tip_of_row = self.tables.genes, np.argsort(self._row_of_tip).astype(np.int32)
-        return genes["group"].to_numpy(), tip_of_row[genes["genome"].to_numpy()]
+        unrooted = tables["tree"].to_pylist()[0]
+        self.tree = midpoint_rooted(unrooted["tips"], unrooted["parents"], unrooted["lengths"])
+        genomes = tables["genomes"].select(_GENOME_COLUMNS).to_pydict()
+        row_of_name = {genome: row for row, genome in enumerate(genomes["genome"])}
+        rows = [row_of_name[tip] for tip in self.tree.tips]
+        self.genomes = {column: [cells[row] for row in rows] for column, cells in genomes.items()}
+        identity = tables["identity"]["identity"].to_numpy().reshape(self.size, self.size)
+        self.identity = identity[np.ix_(rows, rows)]
+        self.groups = tables["groups"].select(_GROUP_COLUMNS).to_pydict()
+        self.genes = tables["genes"]
+        self.genome_of_gene = np.argsort(rows).astype(np.int32)[self.genes["genome"].to_numpy()]

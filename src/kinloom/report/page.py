@@ -3,7 +3,7 @@
 import hashlib
 import time
 from base64 import b64encode
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from kinloom.files import atomic
 from kinloom.report import formatting, history
 from kinloom.report.findings import MIN_TO_COMPARE, Findings
 from kinloom.report.formatting import pack_json
-from kinloom.report.inputs import MAX_GENE_IDS, Genome, Subset
+from kinloom.report.inputs import MAX_GENE_IDS, Genome, Subset, SubsetReader
 from kinloom.report.pangenome import packed_subset, parts_of
 from kinloom.report.timings import latest_searches, read_jobs, stage_times
 
@@ -43,7 +43,7 @@ def _policy(scripts: list[str]) -> str:
 def page_content(
     genomes: list[Genome],
     subset_names: Iterable[str],
-    read_subset: Callable[[str], Subset],
+    read_subset: SubsetReader,
     search_key: str,
     search_runs: list[dict[str, Any]],
 ) -> dict[str, Any]:
@@ -51,21 +51,22 @@ def page_content(
     keys, findings = {genome.name: genome.key for genome in genomes}, Findings(genomes)
     subsets, states, texts, ids_left = [], {}, dict[str, int](), MAX_GENE_IDS
     for name in sorted(subset_names, key=lambda name: (name != "all", name)):
-        subset = read_subset(name)  # one at a time, so that memory does not grow with their number
-        states[name] = history.subset_state(subset, keys)
-        shown: dict[str, Any] = {"name": name, "summary": subset.summary, "packed": None}
-        if subset.size:
+        summary, tables = read_subset(name)
+        states[name] = history.subset_state(summary, keys)
+        shown: dict[str, Any] = {"name": name, "summary": summary, "packed": None}
+        if summary["genomes"]:
+            subset = Subset(name, summary, tables)
             findings.compare(subset)
-            if with_ids := subset.summary["genes"] <= ids_left:
-                ids_left -= subset.summary["genes"]
+            if with_ids := summary["genes"] <= ids_left:
+                ids_left -= summary["genes"]
             shown |= {"parts": parts_of(subset), "packed": packed_subset(subset, texts, with_ids)}
+            del subset, tables  # one at a time, so that memory does not grow with their number
         subsets.append(shown | states[name])
 
     jobs = list(read_jobs())
     last_job = max((job.ended for job in jobs), default=0)
     now = history.State(time.time(), last_job, search_key, keys, states)
     before = history.record_state(now)
-    stages = stage_times(jobs, before.last_job if before else 0)
     searches = latest_searches(search_runs)
     rows = [
         {"name": genome.name, "level": findings.level(genome.name), **genome.statistics}
@@ -82,7 +83,7 @@ def page_content(
         "genome_changes": history.genome_changes(before.genomes, genomes) if before else {},
         "subset_changes": history.subset_changes(before, now, read_subset) if before else [],
         "subsets": subsets,
-        "stages": stages,
+        "stages": list(stage_times(jobs, before.last_job if before else 0)),
         "searches": searches,
         "packed": pack_json({"genomes": rows, "texts": list(texts), "searches": searches}),
     }

@@ -79,10 +79,8 @@ def _split_sentence(subset: Subset, alone: int) -> str:
 def _accumulation_sentence(subset: Subset, curves: dict[str, list[float]]) -> str:
     if subset.size == 1:
         return "A curve needs at least two genomes."
-    gained, lost = (
-        curves["pan"][-1] - curves["pan"][-2],
-        curves["strict"][-2] - curves["strict"][-1],
-    )
+    gained = curves["pan"][-1] - curves["pan"][-2]
+    lost = curves["strict"][-2] - curves["strict"][-1]
     return (
         f"On average the last of these {subset.size:,} genomes brings {gained:,.1f} new groups and "
         f"takes {lost:,.1f} from the strict core. While the upper curve still climbs, more genomes "
@@ -98,7 +96,7 @@ def _presence(groups: np.ndarray, genomes: np.ndarray, shape: tuple[int, int]) -
 
 
 def _ids_by_group(subset: Subset, groups: np.ndarray, genomes: np.ndarray) -> dict[str, Any]:
-    order, ids = np.lexsort((genomes, groups)), subset.tables.genes["gene_id"].to_pylist()
+    order, ids = np.lexsort((genomes, groups)), subset.genes["gene_id"].to_pylist()
     return {"ids": [ids[at] for at in order.tolist()], "genomes": genomes[order].tolist()}
 
 
@@ -107,7 +105,7 @@ def packed_subset(subset: Subset, texts: dict[str, int], with_ids: bool) -> dict
     table, parts = subset.groups, parts_of(subset)
     genome_counts = np.array(table["genomes"])
     part_of_group = np.sum([genome_counts < part["least"] for part in parts], axis=0)
-    groups, genomes = subset.groups_and_genomes_of_genes()
+    groups, genomes = subset.genes["group"].to_numpy(), subset.genome_of_gene
     # Within a part, by where in the tree a group is, so that a clade's genes form a block.
     centres = np.bincount(groups, genomes) / np.bincount(groups)
     order = np.lexsort((centres * (genome_counts < subset.size), genome_counts == 1, part_of_group))

@@ -40,22 +40,17 @@ def read_jobs() -> Iterator[Job]:
                     yield Job(stage, path.stat().st_mtime, seconds)
 
 
-def stage_times(jobs: list[Job], since: float) -> list[dict[str, Any]]:
-    stages = []
+def stage_times(jobs: list[Job], since: float) -> Iterator[dict[str, Any]]:
     for stage in STAGES:
-        own = [job for job in jobs if job.stage == stage]
-        recent = [job.seconds for job in own if job.ended > since]
-        if own:
-            stages.append(
-                {
-                    "name": stage,
-                    "jobs": len(recent),
-                    "seconds": sum(recent),
-                    "longest": max(recent, default=0),
-                    "earlier": sum(job.seconds for job in own if job.ended <= since),
-                }
-            )
-    return stages
+        if own := [job for job in jobs if job.stage == stage]:
+            recent = [job.seconds for job in own if job.ended > since]
+            yield {
+                "name": stage,
+                "jobs": len(recent),
+                "seconds": sum(recent),
+                "longest": max(recent, default=0),
+                "earlier": sum(job.seconds for job in own if job.ended <= since),
+            }
 
 
 def _merged_blocks(timeline: list[list[float]], min_seconds: float) -> list[list[float]]:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from kinloom.orthology.arrays import factorize
-from kinloom.orthology.exports.cells import Cells, save_text
+from kinloom.orthology.exports import save_text
 from kinloom.orthology.groups import Orthogroups
 from kinloom.orthology.settings import CLASSES
 from kinloom.tables import save_table
@@ -53,7 +53,7 @@ def _gene_lengths(groups: Orthogroups) -> np.ndarray:
     return np.column_stack([minimum, maximum, total // groups.sizes])
 
 
-def write_roary(groups: Orthogroups, cells: Cells, folder: Path) -> None:
+def write_roary(groups: Orthogroups, folder: Path) -> None:
     isolates, is_core = groups.presence.counts, groups.classes == "core"
     commonest_first = np.argsort(-isolates, kind="stable")
     contigs, starts = factorize(groups.genes["contig"])[0], groups.genes["start"].fill_null(0)
@@ -69,24 +69,22 @@ def write_roary(groups: Orthogroups, cells: Cells, folder: Path) -> None:
         average = f"{round(counts[1] / counts[0], 2):g}"
         return [*names, *counts, average, *places[group], "", *nucleotides[group]]
 
-    ids = cells.ids_by_genome("\t")
+    ids = groups.joined_ids(groups.copies, "\t")
     for absent in ("0", "-"):  # Scoary would take such a gene ID for an absence
         ids[ids == absent] = f"'{absent}"
+    members = groups.presence.rows(commonest_first, ids, "")
     save_table(
         folder / "gene_presence_absence.csv",
         [*COLUMNS, *groups.names],
-        ([*described(group), *row] for group, row in cells.rows(commonest_first, ids, "")),
+        ([*described(group), *row] for group, row in members),
         delimiter=",",
         quoting=csv.QUOTE_ALL,
         lineterminator="\r\n",
     )
-    present = cells.rows(commonest_first, np.ones_like(groups.copies), 0)
-    save_table(
-        folder / "gene_presence_absence.Rtab",
-        ["Gene", *groups.names],
-        ([groups.labels[group], *row] for group, row in present),
-        lineterminator="\r\n",
-    )
+    present = groups.presence.rows(commonest_first, np.ones_like(groups.copies), 0)
+    header = "Gene", *groups.names
+    rows = ([groups.labels[group], *row] for group, row in present)
+    save_table(folder / "gene_presence_absence.Rtab", header, rows, lineterminator="\r\n")
     lines, upper = [], "<= 100"
     for name, minimum in CLASSES.items():
         count = (groups.classes == name).sum()

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from kinloom.files import atomic
-from kinloom.orthology.exports.cells import save_text
+from kinloom.orthology.exports import save_text
 from kinloom.orthology.groups import Orthogroups
 from kinloom.orthology.labels import label_text
 from kinloom.orthology.methods.gene_trees import join_neighbours
@@ -19,12 +20,11 @@ LENGTH_DECIMALS = 6  # of a branch
 
 
 def summary_counts(groups: Orthogroups) -> dict[str, int]:
-    is_group = groups.sizes > 1
     counts = {
         "genes": len(groups.group_of_gene),
-        "orthogroups": is_group.sum(),
-        "unassigned_genes": (~is_group).sum(),
-        "single_copy": (is_group & groups.is_single_copy).sum(),
+        "orthogroups": groups.is_assigned.sum(),
+        "unassigned_genes": (~groups.is_assigned).sum(),
+        "single_copy": groups.is_single_copy.sum(),
         "strict_core": (groups.presence.counts == len(groups.names)).sum(),
         **{name.replace(" ", "_"): (groups.classes == name).sum() for name in CLASSES},
     }
@@ -41,7 +41,7 @@ def _genome_columns(groups: Orthogroups) -> dict[str, Any]:
         "genome": groups.names,
         "genes": np.diff(groups.starts),
         "groups": presence.per_genome(presence.counts > 0),
-        "unassigned_genes": presence.per_genome(groups.sizes == 1),
+        "unassigned_genes": presence.per_genome(~groups.is_assigned),
         "private_groups": presence.per_genome(presence.counts == 1),
         "shrinks_core_by": lacking(presence.counts == len(groups.names) - 1),
         "lacks_of_soft_core": lacking(np.isin(groups.classes, ["core", "soft core"])),
@@ -114,17 +114,8 @@ def _write_identity(groups: Orthogroups, path: Path) -> np.ndarray:
     return written
 
 
-class WrittenTables(NamedTuple):
-    """The content of the files of these names."""
-
-    groups: dict[str, Any]
-    genomes: dict[str, Any]
-    label_changes: dict[str, Any]
-    identity: np.ndarray
-    tree: GenomeTree
-
-
-def write_tables(groups: Orthogroups, folder: Path) -> WrittenTables:
+def write_tables(groups: Orthogroups, folder: Path) -> dict[str, pa.Table]:
+    """Returns the content of the TSV files and the tree, by their names."""
     with atomic(folder / "genes.parquet") as draft:
         pq.write_table(groups.long_table(), draft, compression="zstd")
     tables = {
@@ -140,4 +131,6 @@ def write_tables(groups: Orthogroups, folder: Path) -> WrittenTables:
     names = [groups.inputs.names[genome] for genome in order]
     tree = genome_tree(names, groups.update.identity[np.ix_(order, order)])
     save_text(folder / "tree.nwk", [tree.newick()])
-    return WrittenTables(**tables, identity=identity, tree=tree)
+    tables["identity"] = {"identity": identity.ravel()}
+    tables["tree"] = {field: [values] for field, values in tree._asdict().items()}
+    return {name: pa.table(columns) for name, columns in tables.items()}

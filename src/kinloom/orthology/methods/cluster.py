@@ -1,6 +1,6 @@
 """Runs the chosen method. The two simple ones, `rbh` and `components`, are also here."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,17 +12,11 @@ from kinloom.orthology.methods.reciprocal import reciprocal_best
 from kinloom.orthology.methods.species import cluster_species
 from kinloom.orthology.methods.strains import cluster_strains
 from kinloom.orthology.presence import greedy_joins
-from kinloom.orthology.proteomes import Positions, Proteomes
+from kinloom.orthology.proteomes import Proteomes
 from kinloom.orthology.settings import OrthologySettings
 from kinloom.search.hits import pack
 
 _NEAREST_FIRST = np.array([-1, 1, -2, 2])  # steps to a gene's neighbours
-
-
-@dataclass(frozen=True)
-class Clustering:
-    groups: np.ndarray  # for each gene: from 0, the largest group first
-    identity: np.ndarray  # genome by genome: the mean percentage over reciprocal best hits, or NaN
 
 
 def _one_to_one(proteomes: Proteomes, best: Links) -> np.ndarray:
@@ -37,7 +31,7 @@ def _one_to_one(proteomes: Proteomes, best: Links) -> np.ndarray:
     protein_in_genome = pack(proteomes.protein_of_gene, proteomes.genome_of_gene)
     copy = copy_numbers(protein_in_genome)
     genes = np.flatnonzero(np.isin(protein_in_genome, protein_in_genome[copy == 1]))
-    around = proteomes.positions.neighbours(genes, _NEAREST_FIRST)
+    around = proteomes.neighbours(genes, _NEAREST_FIRST)
     neighbours = np.where(around >= 0, groups[around], len(of_protein))
     copy[genes] = copy_numbers(protein_in_genome[genes], *neighbours.T)
     return np.unique(pack(groups, copy), return_inverse=True)[1]
@@ -69,7 +63,11 @@ def _connected(proteomes: Proteomes, links: Links, longest: np.ndarray) -> np.nd
 
 def cluster(
     proteomes: Proteomes, links: Links, settings: OrthologySettings, threads: int
-) -> Clustering:
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each gene's group, from 0 and the largest first, and the identity of every two genomes.
+
+    That is the mean percentage over their reciprocal best hits, or NaN.
+    """
     mismatches = IDENTICAL - links.identity.astype(np.int32)
     reciprocal = reciprocal_best(links, mismatches, proteomes.presence, threads)
     used = links.reaching(settings.min_identity, 0)
@@ -83,12 +81,10 @@ def cluster(
             groups = cluster_species(proteomes, links, preclusters, threads)
         case "strains":
             # Only a gene's longest isoform takes a place among its neighbours.
-            contigs = np.where(longest == np.arange(len(longest)), proteomes.positions.contig, -1)
-            positions = Positions(contigs, proteomes.positions.forward)
-            groups = cluster_strains(proteomes, links, preclusters, positions)[longest]
+            contig = np.where(longest == np.arange(len(longest)), proteomes.contig, -1)
+            groups = cluster_strains(replace(proteomes, contig=contig), links, preclusters)[longest]
         case "rbh":
             groups = _one_to_one(proteomes, links)
         case "components":
             groups = _connected(proteomes, links, longest)[proteomes.protein_of_gene]
-    identity = (IDENTICAL - reciprocal.mean_distance) / 100
-    return Clustering(_largest_first(groups), identity)
+    return _largest_first(groups), (IDENTICAL - reciprocal.mean_distance) / 100

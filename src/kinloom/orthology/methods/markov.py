@@ -5,7 +5,7 @@ square roots, and sums run in a fixed order, so every processor gives the same c
 """
 
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
+from functools import partial
 
 import numpy as np
 
@@ -116,22 +116,17 @@ def _transition_matrix(
 
 
 def markov_clusters(
-    count: int,
-    ends: tuple[np.ndarray, np.ndarray],
-    weights: np.ndarray,
-    threads: int,
-    width: int = MAX_ROW_ENTRIES,
+    count: int, ends: tuple[np.ndarray, np.ndarray], weights: np.ndarray, threads: int
 ) -> np.ndarray:
     """For each vertex, the lowest vertex of its cluster."""
     matrix = _transition_matrix(count, ends, weights)
-    tasks = list(pairwise([*range(0, count, ROWS_PER_TASK), count]))
+    bounds = [*range(0, count, ROWS_PER_TASK), count]
     with ThreadPoolExecutor(threads) as pool:
         for _ in range(MAX_ITERATIONS):
-            done = list(pool.map(lambda rows, now=matrix: _iterate(now, width, *rows), tasks))
-            sizes, columns, values = map(
-                np.concatenate, zip(*(rows for rows, _ in done), strict=True)
-            )
+            done = pool.map(partial(_iterate, matrix, MAX_ROW_ENTRIES), bounds[:-1], bounds[1:])
+            parts, chaos = zip(*done, strict=True)
+            sizes, columns, values = map(np.concatenate, zip(*parts, strict=True))
             matrix = offsets_of(sizes), columns, values
-            if max(chaos for _, chaos in done) < TOLERANCE:
+            if max(chaos) < TOLERANCE:
                 break
     return components(count, np.repeat(np.arange(count), sizes), columns)

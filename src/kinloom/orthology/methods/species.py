@@ -10,7 +10,7 @@ from kinloom.orthology.methods.gene_trees import Clades, farthest_genomes, split
 from kinloom.orthology.methods.links import Families, Links, best_per_pair
 from kinloom.orthology.methods.markov import markov_clusters
 from kinloom.orthology.methods.reciprocal import ReciprocalHits, reciprocal_best
-from kinloom.orthology.presence import Presence, genome_bitsets
+from kinloom.orthology.presence import genome_bitsets
 from kinloom.orthology.proteomes import Proteomes
 from kinloom.search.hits import pack
 
@@ -63,45 +63,30 @@ def _genome_distances(reciprocal: ReciprocalHits) -> np.ndarray:
     return np.where(reciprocal.pairs > min_shared, reciprocal.mean_distance, 0) / DISTANCE_STEPS
 
 
-def _split_families(
-    families: Families,
-    links: Links,
-    distances: np.ndarray,
-    presence: Presence,
-    genome_distances: np.ndarray,
-    threads: int,
-) -> np.ndarray:
-    sets, max_distance = genome_bitsets(presence), float(genome_distances.max())
-    farthest = farthest_genomes(presence.offsets, presence.genomes, genome_distances)
-    groups = np.arange(len(sets))
-
-    def split(share: int) -> None:
-        for preclusters, rows in families.share(share, threads):
-            if len(preclusters) > 1:
-                ends = families.place[links.low[rows]], families.place[links.high[rows]]
-                clades = Clades(sets[preclusters], farthest[preclusters])
-                groups[preclusters] = preclusters[
-                    split_family(*ends, distances[rows], clades, genome_distances, max_distance)
-                ]
-
-    with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(split, range(threads)))
-    return groups
-
-
 def cluster_species(
     proteomes: Proteomes, links: Links, preclusters: np.ndarray, threads: int
 ) -> np.ndarray:
     """A group for each gene. The proteins of one precluster always stay together."""
     presence = proteomes.presence.merged(preclusters)
     count = len(presence.counts)
-    links, distances = _precluster_links(links, preclusters, proteomes.lengths)
-    reciprocal = reciprocal_best(links, distances, presence, threads)
+    links, steps = _precluster_links(links, preclusters, proteomes.lengths)
+    reciprocal = reciprocal_best(links, steps, presence, threads)
     close = links[_as_close_as_orthologues(links, reciprocal.is_best, count)]
-    clusters = markov_clusters(count, (close.low, close.high), close.bits, threads)
-    genome_distances = _genome_distances(reciprocal)
-    families = Families(clusters, links)
-    groups = _split_families(
-        families, links, distances / DISTANCE_STEPS, presence, genome_distances, threads
-    )
+    families = Families(markov_clusters(count, (close.low, close.high), close.bits, threads), links)
+
+    distances, genome_distances = steps / DISTANCE_STEPS, _genome_distances(reciprocal)
+    sets, max_distance = genome_bitsets(presence), float(genome_distances.max())
+    farthest = farthest_genomes(presence.offsets, presence.genomes, genome_distances)
+    groups = np.arange(count)
+
+    def split_by_gene_trees(share: int) -> None:
+        for members, rows in families.share(share, threads):
+            if len(members) > 1:
+                ends = families.place[links.low[rows]], families.place[links.high[rows]]
+                clades = Clades(sets[members], farthest[members])
+                names = split_family(*ends, distances[rows], clades, genome_distances, max_distance)
+                groups[members] = members[names]
+
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(split_by_gene_trees, range(threads)))
     return groups[preclusters][proteomes.protein_of_gene]

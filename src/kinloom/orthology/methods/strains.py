@@ -14,7 +14,7 @@ from kinloom.kernels.radix import bucket_order
 from kinloom.orthology.arrays import renumbered
 from kinloom.orthology.methods.links import WHOLE_COVERAGE, Links
 from kinloom.orthology.presence import MAX_OVERLAP, Presence, genome_bitsets, greedy_joins, overlaps
-from kinloom.orthology.proteomes import Positions, Proteomes
+from kinloom.orthology.proteomes import Proteomes
 
 WINDOW = 5  # genes on each side; the nth counts 1/n
 SEQUENCE_WEIGHT = 0.5  # of an identical protein, and again of a near-identical one
@@ -135,19 +135,16 @@ def _rejoin_moved(loci: np.ndarray, genomes: np.ndarray, genome_count: int) -> n
     return targets[loci]
 
 
-def split_by_neighbourhood(
-    families: np.ndarray,
-    genomes: np.ndarray,
-    sequences: tuple[np.ndarray, np.ndarray],
-    positions: Positions,
-    is_whole: np.ndarray,
+def _split_by_neighbourhood(
+    proteomes: Proteomes, preclusters: np.ndarray, families: np.ndarray, is_whole: np.ndarray
 ) -> np.ndarray:
     """A group for each gene: its family, or its locus if some genome has the family twice.
 
-    `sequences` has each gene's protein and precluster. Fragments and genes without coordinates join
-    the locus that suits them best, even if their genome is already in it.
+    `families` and `is_whole` have an entry for each gene. Fragments and genes without coordinates
+    join the locus that suits them best, even if their genome is already in it.
     """
-    needs_own_locus = is_whole & (positions.contig >= 0)
+    genomes = proteomes.genome_of_gene
+    needs_own_locus = is_whole & (proteomes.contig >= 0)
     order = np.lexsort((~needs_own_locus, families))
     is_repeat = (np.diff(families[order]) == 0) & (np.diff(genomes[order]) == 0)
     second = is_repeat & needs_own_locus[order[1:]]
@@ -155,10 +152,11 @@ def split_by_neighbourhood(
     has_copies[families[order[1:][second]]] = True
     genes = order[has_copies[families[order]]]
 
-    around, stride = positions.neighbours(genes, _STEPS), len(families)
+    around, stride = proteomes.neighbours(genes, _STEPS), len(families)
     # Features have four ranges of numbers: upstream, downstream, protein and precluster.
     flanks = np.where(around >= 0, families[around] + stride * (_STEPS > 0), _NO_FEATURE)
-    own = (numbers[genes] + kind * stride for kind, numbers in enumerate(sequences, 2))
+    proteins = proteomes.protein_of_gene[genes]
+    own = proteins + 2 * stride, preclusters[proteins] + 3 * stride
     features = np.column_stack([flanks, *own]).astype(np.int64)
     heads, groups, next_group = np.full(4 * stride, -1), families.astype(np.int64), stride
     genome_count = int(genomes.max()) + 1
@@ -204,18 +202,11 @@ def _attach_fragments(links: Links, genes: np.ndarray, proteomes: Proteomes) -> 
     return hosts
 
 
-def cluster_strains(
-    proteomes: Proteomes, links: Links, preclusters: np.ndarray, positions: Positions
-) -> np.ndarray:
+def cluster_strains(proteomes: Proteomes, links: Links, preclusters: np.ndarray) -> np.ndarray:
     """A group for each gene. Only their neighbourhood can separate genes of one precluster."""
     genes = _join_alleles(links, preclusters, proteomes.presence.merged(preclusters))
     hosts = _attach_fragments(links, genes, proteomes)
-    own = np.arange(len(hosts))
-    proteins = proteomes.protein_of_gene
-    return split_by_neighbourhood(
-        components(len(hosts), own, hosts)[genes][proteins],
-        proteomes.genome_of_gene,
-        (proteins, preclusters[proteins]),
-        positions,
-        (hosts == own)[genes][proteins],
-    )
+    own, proteins = np.arange(len(hosts)), proteomes.protein_of_gene
+    families = components(len(hosts), own, hosts)[genes][proteins]
+    is_whole = (hosts == own)[genes][proteins]
+    return _split_by_neighbourhood(proteomes, preclusters, families, is_whole)

@@ -14,13 +14,7 @@ from kinloom.pipeline.fence import Fence
 from kinloom.pipeline.jobs import Resources
 from kinloom.pipeline.results import GENOME_RESULTS, ORTHOLOGY_RESULTS, OVERVIEW, REPORT, RESULTS
 from kinloom.pipeline.work import genome_notes_file, load_tables, subset_tables_file
-from kinloom.report.inputs import (
-    Genome,
-    Subset,
-    SubsetTables,
-    assembly_statistics,
-    genome_statistics,
-)
+from kinloom.report.inputs import Genome, Tables, assembly_statistics, genome_statistics
 from kinloom.report.page import page_content, write_page
 from kinloom.store.runs import read_runs
 
@@ -63,15 +57,12 @@ def _read_genomes() -> list[Genome]:
         return list(map(_read_genome, json.loads(content)))
 
 
-def _read_subset(name: str) -> Subset:
-    def read_tables() -> SubsetTables:
-        with _reading(tables_file):
-            return SubsetTables(**load_tables(tables_file))
-
+def _read_subset(name: str) -> tuple[dict[str, Any], Tables]:
     with _reading(ORTHOLOGY_RESULTS / name / "summary.json") as path:
         summary = json.loads(path.read_bytes())
-        tables_file = subset_tables_file(name, summary["key"])
-        return Subset(name, summary, read_tables)
+        tables_file, genomes = subset_tables_file(name, summary["key"]), summary["genomes"]
+    with _reading(tables_file):
+        return summary, load_tables(tables_file) if genomes else {}
 
 
 def write_report(subsets: list[str], homology: Path) -> None:
