@@ -90,7 +90,7 @@ def scancel(lab: Lab, rng: Random, counts: Counter[str]) -> list[str]:
             run_program("scancel", rng.choice(ours))
         return "scancel" if ours else None
 
-    lab.options = ["--profile", "slurm", "--retries", "0"]  # or Snakemake would mend it by itself
+    lab.options = ["--profile", "slurm", "--retries", "0"]  # or Snakemake would repair it by itself
     return _while_writing(lab, rng, counts, strike)
 
 
@@ -113,7 +113,7 @@ def damage(lab: Lab, rng: Random, counts: Counter[str]) -> list[str]:
         "protein segment": "homology/*/segments/proteins-*",
         "genome segment": "homology/*/segments/genome-*",
         "manifest": "homology/*/manifests/*.json",
-        "receipt": "homology/*/receipts/*",
+        "done marker": "homology/*/receipts/*",
         "label file": "orthology/all/[0-9]*/*",
         "gene table": "genomes/*.parquet",
         "assembly": f"assemblies/{'?' * 24}/contigs.fa",

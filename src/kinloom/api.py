@@ -11,7 +11,7 @@ from kinloom.errors import StoreError, UsageError, suggest
 from kinloom.genes.table import GENE_SCHEMA
 from kinloom.orthology.groups import Orthogroups
 from kinloom.project import DEFAULT_CONFIG
-from kinloom.project.project import Project, some
+from kinloom.project.project import Project, list_names
 from kinloom.search.hits import in_report_order
 from kinloom.store.genomes import load_genes, status_of
 
@@ -90,8 +90,8 @@ class Collection:
                 raise UsageError(f"genes have no column `{column}`.{hint}")
         if pending := [name for name, genome in keyed.items() if not project.has_genes(genome)]:
             raise StoreError(
-                f"the genes of {some(pending)} have not been found with the present files and "
-                "settings. Run the workflow first."
+                f"the genes of {list_names(pending)} have not been found with the present files "
+                "and settings. Run the workflow first."
             )
         tables = [load_genes(project.store.genes(one.key), chosen).table for one in keyed.values()]
         owners = np.repeat(np.arange(len(tables)), [len(table) for table in tables])

@@ -10,7 +10,7 @@ from kinloom.files import remove
 from kinloom.parallel.world import start
 from kinloom.pipeline.jobs import assemble as steps
 from kinloom.pipeline.work import assembly_work, stage_marker
-from kinloom.project.genome import Genome, Keyed, file_digests
+from kinloom.project.genome import Genome, KeyedGenome, file_digests
 from kinloom.store.layout import Store
 
 from support.reads import Assembly, Sequencer, assemble
@@ -27,7 +27,7 @@ def sample(tmp_path_factory):
 def keyed(sample, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     genome = Genome.from_entry("isolate", {"reads": list(map(str, sample[0]))})
-    return Keyed(genome, file_digests(genome.paths))
+    return KeyedGenome(genome, file_digests(genome.paths))
 
 
 def run_jobs(keyed, stages):

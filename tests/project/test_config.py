@@ -8,7 +8,7 @@ from kinloom.assembly.settings import AssemblySettings
 from kinloom.errors import UsageError
 from kinloom.genes.settings import GeneSettings
 from kinloom.project.config import load_collection
-from kinloom.project.genome import SEQUENCE_KEYS, Genome, Keyed, file_digests
+from kinloom.project.genome import SEQUENCE_KEYS, Genome, KeyedGenome, file_digests
 from kinloom.project.project import Project
 from kinloom.project.schema import genome_keys
 from kinloom.store import checksums
@@ -202,7 +202,7 @@ def test_keys_follow_content_and_settings_but_not_names_paths_or_lane_order():
     assert len({genomes[name].key for name in ("one", "code", "k")}) == 3
     assert genomes["one"].assembly_key == genomes["code"].assembly_key != genomes["k"].assembly_key
     for genome in genomes.values():
-        assert Keyed.from_json(genome.as_json()).key == genome.key
+        assert KeyedGenome.from_json(genome.as_json()).key == genome.key
 
 
 def test_a_digest_is_remembered_until_the_file_changes_even_with_its_date_kept(monkeypatch):
@@ -220,5 +220,5 @@ def test_a_digest_is_remembered_until_the_file_changes_even_with_its_date_kept(m
 
 def test_stored_assemblies_keep_the_keys_of_format_1():
     genome = Genome.from_entry("g", {"reads": ["a", "b"], "k": 55})
-    keyed = Keyed(genome, {Path("a"): "1", Path("b"): "2"})
+    keyed = KeyedGenome(genome, {Path("a"): "1", Path("b"): "2"})
     assert keyed.assembly_key == "debf678ea4e533535de8839d"

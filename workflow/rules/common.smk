@@ -8,7 +8,7 @@ import sys
 
 from kinloom.assembly import ASSEMBLY_FILES
 from kinloom.project import DEFAULT_CONFIG
-from kinloom.project.project import Project, some
+from kinloom.project.project import Project, list_names
 from kinloom.errors import KinloomError
 from kinloom.pipeline.work import assembly_work
 from kinloom.store.runs import core_seconds

@@ -50,7 +50,7 @@ for number, batch in enumerate(targets.batches, 1):
         params:
             step=step("genes"),
             genomes=lambda wildcards, batch=batch: targets.genomes_json(*batch),
-            names=some([targets.to_read[key].genome.name for key in batch]),
+            names=list_names([targets.to_read[key].genome.name for key in batch]),
         message:
             "Reading the genes of {params.names}"
         shell:

@@ -48,7 +48,7 @@ def _genome_lines(new: "dict[str, Candidate]") -> Iterator[str]:
 def _left_out_lines(left_out: "LeftOut", verbose: bool) -> list[str]:
     """What may be a loss comes first; checksums and notes take one line together."""
     from kinloom.project.init.files import NOT_DATA
-    from kinloom.project.project import some
+    from kinloom.project.project import list_names
 
     others = [] if verbose else [path for path, why in left_out.items() if why == NOT_DATA]
     listed = sorted(
@@ -56,11 +56,11 @@ def _left_out_lines(left_out: "LeftOut", verbose: bool) -> list[str]:
         key=lambda path: (left_out[path].startswith(("the same genome", "it goes with")), path),
     )
     lines = [f"{_shown(path)}: {left_out[path]}" for path in listed]
-    return lines + ([f"{some(list(map(_shown, others)))}: {NOT_DATA}"] if others else [])
+    return lines + ([f"{list_names(list(map(_shown, others)))}: {NOT_DATA}"] if others else [])
 
 
 def _report(found: "Additions", heading: str, verbose: bool) -> None:
-    from kinloom.project.project import some
+    from kinloom.project.project import list_names
 
     if found.new:
         _section(heading, list(_genome_lines(found.new)), verbose)
@@ -68,7 +68,7 @@ def _report(found: "Additions", heading: str, verbose: bool) -> None:
         lines = [f"{wanted} became {given}" for given, wanted in found.wanted_names.items()]
         _section("Renamed, as the name is taken:", lines, verbose)
     if found.present:
-        print(f"Already in the project: {visible(some(found.present))}")
+        print(f"Already in the project: {visible(list_names(found.present))}")
     if found.left_out:
         heading = f"Left out {_counted(len(found.left_out), 'file')}:"
         _section(heading, _left_out_lines(found.left_out, verbose), verbose)

@@ -52,7 +52,7 @@ def prune(
 
     from kinloom.pipeline.targets import Targets
     from kinloom.pipeline.work import ASSEMBLY_WORK, assembly_work
-    from kinloom.project.project import Project, some
+    from kinloom.project.project import Project, list_names
     from kinloom.store.prune import survey, unneeded_files
 
     _refuse_while_running()
@@ -67,7 +67,7 @@ def prune(
     unneeded = list(unneeded_files("unfinished assemblies", unfinished))
     unneeded += survey(project.store, needs, other_settings, with_hits=not unread)
     if unread:
-        print(f"Hits are kept until a run has found the genes of {some(unread)}.")
+        print(f"Hits are kept until a run has found the genes of {list_names(unread)}.")
     if not unneeded:
         print("There is nothing to drop.")
         return

@@ -51,7 +51,7 @@ def plan(
     """Show what the next run would do, and estimate its time and disk space."""
     from kinloom.pipeline.estimates import make_plan
     from kinloom.pipeline.targets import Targets
-    from kinloom.project.project import Project, some
+    from kinloom.project.project import Project, list_names
     from kinloom.store.runs import spell_duration
 
     project = Project(configfile or [DEFAULT_CONFIG])
@@ -61,7 +61,7 @@ def plan(
     found = make_plan(targets, cores)
     print(project.describe_search())
     if found.to_assemble:
-        print(f"To assemble ({len(found.to_assemble):,}): {some(found.to_assemble)}")
+        print(f"To assemble ({len(found.to_assemble):,}): {list_names(found.to_assemble)}")
     if found.search_seconds:
         new, engine = found.new_residues, project.collection.search.engine
         print(f"Residues left to search: {new:,} new among {found.residues:,} distinct")
@@ -73,8 +73,8 @@ def plan(
     print(f"Disk: about {found.disk_bytes / 1e6:,.1f} MB more")
     if found.guessed:
         print(
-            f"The genes of {some(sorted(found.guessed))} are not known yet. These are taken to be "
-            "like the other genomes in size and in how many new proteins they bring."
+            f"The genes of {list_names(sorted(found.guessed))} are not known yet. These are taken "
+            "to be like the other genomes in size and in how many new proteins they bring."
         )
 
 

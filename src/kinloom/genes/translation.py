@@ -197,5 +197,5 @@ def _outside_contig(path: Source, gene: Gene, part: Part, length: int) -> DataEr
 def _too_long(path: Source, gene: Gene) -> DataError:
     return DataError(
         f"{path}, line {gene.line_number}: this protein is over the limit of "
-        f"{limits.MAX_PROTEIN_RESIDUES:,} residues. Mend or remove it."
+        f"{limits.MAX_PROTEIN_RESIDUES:,} residues. Correct or remove it."
     )

@@ -12,7 +12,7 @@ from kinloom.homology.hits import DATABASE_SIZE
 from kinloom.pipeline.jobs.genes import read_genes
 from kinloom.pipeline.results import GENOME_RESULTS
 from kinloom.pipeline.targets import Targets
-from kinloom.project.genome import Keyed
+from kinloom.project.genome import KeyedGenome
 from kinloom.project.project import Project
 from kinloom.search.builtin import BuiltinEngine
 from kinloom.search.engine import Cutoff, Sequences
@@ -79,7 +79,7 @@ class Preview:
     """The proteins that the next run would search, by genome key. Slow genomes are guessed."""
 
     def __init__(self, project: Project) -> None:
-        self.guessed: dict[str, Keyed] = {}
+        self.guessed: dict[str, KeyedGenome] = {}
         sampled: list[str] = []
         store = project.store
         damaged = {path.name for path in project.unusable}

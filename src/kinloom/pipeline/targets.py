@@ -37,8 +37,8 @@ from kinloom.pipeline.work import (
     stage_marker,
     subset_tables_file,
 )
-from kinloom.project.genome import Keyed, sources_of
-from kinloom.project.project import Project, some
+from kinloom.project.genome import KeyedGenome, sources_of
+from kinloom.project.project import Project, list_names
 from kinloom.search.settings import SearchSettings
 from kinloom.store.inspection import inspect
 from kinloom.store.layout import content_key
@@ -55,7 +55,7 @@ MAX_BATCH_GENOMES = 500
 QUICK_BYTES = 50_000_000  # a larger genome gets a job, and memory, of its own
 
 
-def quick_batches(genomes: Mapping[str, Keyed]) -> list[list[str]]:
+def quick_batches(genomes: Mapping[str, KeyedGenome]) -> list[list[str]]:
     """The keys of those whose genes need not be called, in a batch for each core if it pays."""
     sizes = {
         key: sum(path.stat().st_size for path in keyed.genome.paths)
@@ -94,13 +94,13 @@ class Targets:
         store, keys = project.store, project.keys
         # Of genomes that share a key, the last one stands for all: one whose files are here.
         genomes = sorted(project.genomes.values(), key=lambda genome: not genome.archived)
-        self.to_read: dict[str, Keyed] = {
+        self.to_read: dict[str, KeyedGenome] = {
             keys[genome.genome.name]: genome for genome in genomes if not project.has_genes(genome)
         }
         self.assembly_keys = {
             name: key for name, genome in project.genomes.items() if (key := genome.assembly_key)
         }
-        self.to_assemble: dict[str, Keyed] = {
+        self.to_assemble: dict[str, KeyedGenome] = {
             key: genome
             for genome in genomes
             if (key := genome.assembly_key) and not project.holds(store.assembly(key))
@@ -144,7 +144,7 @@ class Targets:
 
     def warnings(self) -> list[str]:
         archived = [name for name, keyed in self.project.genomes.items() if keyed.archived]
-        gone = f"Input files of {some(archived)} are gone, so the stored genomes are used."
+        gone = f"Input files of {list_names(archived)} are gone, so the stored genomes are used."
         return [*map(str, self.damage), *[gone] * bool(archived)]
 
     def _has_orthogroups(self, request: Request, manifest: Manifest) -> bool:

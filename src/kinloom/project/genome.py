@@ -88,7 +88,7 @@ class Genome:
 
 
 @dataclass(frozen=True)
-class Keyed:
+class KeyedGenome:
     """A genome with the digests of its files. Its name and their paths are in no key."""
 
     genome: Genome
@@ -151,12 +151,12 @@ class Keyed:
         return json.dumps(given, default=str)
 
     @classmethod
-    def from_json(cls, text: str) -> "Keyed":
+    def from_json(cls, text: str) -> "KeyedGenome":
         name, entry, digests, archived, earlier_key = json.loads(text)
         digests = {Path(path): digest for path, digest in digests.items()}
         return cls(Genome.from_entry(name, entry), digests, tuple(map(Path, archived)), earlier_key)
 
 
-def sources_of(genomes: Collection[Keyed]) -> Sources:
+def sources_of(genomes: Collection[KeyedGenome]) -> Sources:
     digests = {path_key(path): digest for each in genomes for path, digest in each.digests.items()}
     return Sources(digests, {each.source_key: each.key for each in genomes})

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from kinloom.errors import DataError, StoreError, UsageError, suggest
 from kinloom.orthology.settings import Request
 from kinloom.project.config import load_collection
-from kinloom.project.genome import DIGEST_CACHE, Genome, Keyed, file_digests, path_key
+from kinloom.project.genome import DIGEST_CACHE, Genome, KeyedGenome, file_digests, path_key
 from kinloom.store.checksums import read_cache
 from kinloom.store.inspection import Needs
 from kinloom.store.layout import Store
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 MAX_NAMED = 20
 
 
-def some(names: Sequence[str]) -> str:
+def list_names(names: Sequence[str]) -> str:
     return _first_of(names, len(names))
 
 
@@ -75,20 +75,20 @@ class Project:
     def holds(self, path: Path) -> bool:
         return path not in self.unusable and path.exists()
 
-    def _with_digests(self, genome: Genome, present: Mapping[Path, str]) -> Keyed:
+    def _with_digests(self, genome: Genome, present: Mapping[Path, str]) -> KeyedGenome:
         archived = tuple(path for path in genome.paths if path not in present)
         digests = {
             path: present.get(path) or self._last_digests.get(path_key(path), "")
             for path in genome.paths
         }
-        keyed = Keyed(genome, digests, archived)
+        keyed = KeyedGenome(genome, digests, archived)
         can_be_read = genome.libraries or not archived
         if (self.is_planning and can_be_read) or self.store.genes(keyed.key).exists():
             return keyed
         earlier = self.sources.tables.get(keyed.source_key, keyed.source_key)
         return replace(keyed, earlier_key=earlier) if self.store.genes(earlier).exists() else keyed
 
-    def keyed(self, names: Sequence[str]) -> dict[str, Keyed]:
+    def keyed(self, names: Sequence[str]) -> dict[str, KeyedGenome]:
         genomes = self.collection.genomes
         for name in names:
             if name not in genomes:
@@ -98,7 +98,7 @@ class Project:
         return {name: self._with_digests(genomes[name], present) for name in names}
 
     @cached_property
-    def genomes(self) -> dict[str, Keyed]:
+    def genomes(self) -> dict[str, KeyedGenome]:
         return self.keyed(list(self.collection.genomes))
 
     @cached_property
@@ -110,16 +110,16 @@ class Project:
         subsets, genomes = list(self.collection.subsets), sorted(set(self.keys.values()))
         return Needs(sorted(assemblies), genomes, self.homology.name, subsets)
 
-    def has_genes(self, genome: Keyed) -> bool:
+    def has_genes(self, genome: KeyedGenome) -> bool:
         assembled = not genome.assembly_key or self.holds(self.store.assembly(genome.assembly_key))
         return assembled and self.holds(self.store.genes(genome.key))
 
-    def summary(self, genome: Keyed) -> dict[str, Any]:
+    def summary(self, genome: KeyedGenome) -> dict[str, Any]:
         from kinloom.store.genomes import load_summary
 
         return with_own_paths(load_summary(self.store.genes(genome.key)), genome.paths)
 
-    def done_marker_for(self, genomes: Collection[Keyed]) -> Path | None:
+    def done_marker_for(self, genomes: Collection[KeyedGenome]) -> Path | None:
         keys = {genome.key for genome in genomes}
         covering = (path for path, covered in self._done_markers.items() if keys <= covered)
         return next(covering, None) if all(map(self.has_genes, genomes)) else None
@@ -129,8 +129,8 @@ class Project:
         genomes = self.keyed(names)
         if not self.done_marker_for(genomes.values()):
             raise StoreError(
-                f"not all pairs of {some(list(genomes))} have been searched with the present files "
-                "and settings. Run the workflow first."
+                f"not all pairs of {list_names(list(genomes))} have been searched with the "
+                "present files and settings. Run the workflow first."
             )
         return {name: genome.key for name, genome in genomes.items()}
 
@@ -190,6 +190,6 @@ class Project:
         )
         new = self.new_genomes
         return (
-            f"New genomes ({len(new):,}): {some(new)}\n"
+            f"New genomes ({len(new):,}): {list_names(new)}\n"
             f"New pairs ({count:,}): {_first_of(pairs, count)}"
         )

@@ -128,7 +128,7 @@ def parse_fasta(
         elif invalid := sequence.translate(None, NUCLEOTIDES):
             raise text.error(
                 f"{excerpt(fasta.ids[index])} holds {chr(invalid[0])!r}, which is no nucleotide. "
-                "Mend or remove that record.",
+                "Correct or remove that record.",
                 line_numbers[index],
             )
         else:

@@ -134,7 +134,7 @@ def _read_record(text: TextFile, first_line: str, lines: Iterator[str]) -> _Reco
             if letters.translate(None, NUCLEOTIDES):
                 letters = clean_letters(letters.decode()) or b""
                 if not letters or letters.translate(None, NUCLEOTIDES):
-                    raise text.error(f"{excerpt(line)} is not a line of nucleotides. Mend it.")
+                    raise text.error(f"{excerpt(line)} is not a line of nucleotides. Correct it.")
             record.bases += letters
             if len(record.bases) > limits.MAX_CONTIG_BASES:
                 raise text.error(
@@ -143,7 +143,7 @@ def _read_record(text: TextFile, first_line: str, lines: Iterator[str]) -> _Reco
         elif not line[0].isspace():
             if section == "FEATURES" and not line.startswith(_SECTIONS_AFTER_FEATURES):
                 raise text.error(
-                    f"{excerpt(line)} is in the feature table but not indented. Mend it."
+                    f"{excerpt(line)} is in the feature table but not indented. Correct it."
                 )
             section, *words = line.split()
             if section == "VERSION" and words and words[0].strip("."):
@@ -283,7 +283,7 @@ def _set_location(text: TextFile, gene: Gene, location: str, contig: Contig) -> 
             gene.parts.append(Part(part.ref or "", int(part.start) + 1, int(part.end), strand))
     except (ValueError, AssertionError, TypeError, AttributeError, IndexError) as error:
         raise text.error(
-            f"the location {excerpt(location)} cannot be read. Mend or remove this CDS.",
+            f"the location {excerpt(location)} cannot be read. Correct or remove this CDS.",
             gene.line_number,
         ) from error
     first, last = parts[0], parts[-1]
@@ -334,5 +334,5 @@ def _embl_as_genbank(text: TextFile) -> Iterator[str]:
             yield f"VERSION {rest.lstrip('* ').removeprefix('_')}"  # the submitter's name for it
         elif section == "FT" and not (code.isalpha() and code.isupper() and line[2:3] in " "):
             raise text.error(
-                f"{excerpt(line)} follows the features without FT or an SQ line. Mend it."
+                f"{excerpt(line)} follows the features without FT or an SQ line. Correct it."
             )

@@ -190,7 +190,7 @@ def _correct_positions(text: TextFile, gff: Gff, genome: ParsedGenome) -> None:
         if row.part.start < 1 or row.part.end < 1:
             raise text.error(
                 f"this CDS runs from {row.part.start} to {row.part.end}, but positions are "
-                "counted from 1. Mend it.",
+                "counted from 1. Correct it.",
                 row.line_number,
             )
 

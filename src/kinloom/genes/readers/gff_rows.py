@@ -277,13 +277,13 @@ def _add_unparsed_line(text: TextFile, gff: Gff, line: str) -> None:
     if kind == "cds" and len(columns) >= 8:
         raise text.error(
             f"start and end must be whole numbers, not {excerpt(columns[3])} and "
-            f"{excerpt(columns[4])}. Mend them."
+            f"{excerpt(columns[4])}. Correct them."
         )
     is_truncated = not text.line_is_ended and len(columns) < 8 and gff.row_count
     if kind == "cds" or _MENTIONS_CDS.search(line.partition("=")[0]) or is_truncated:
         raise text.error(
             f"a row has 9 columns with tabs between them, but {excerpt(line)} has "
-            f"{len(columns)}. Mend it, or check that the file is complete."
+            f"{len(columns)}. Correct it, or check that the file is complete."
         )
     gff.ignored_lines.append(text.line_number)
     if not gff.row_count and len(gff.ignored_lines) > _MAX_LINES_BEFORE_ROWS:

@@ -59,7 +59,7 @@ def make_gene(
     letters = b"" if translation.startswith("length.") else clean_letters(translation)
     if letters is None:
         raise text.error(
-            "this CDS's translation holds more than amino acids. Mend or remove it.", line_number
+            "this CDS's translation holds more than amino acids. Correct or remove it.", line_number
         )
     gene.protein = without_stops(letters).decode()
     return gene

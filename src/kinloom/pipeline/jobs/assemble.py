@@ -17,7 +17,7 @@ from kinloom.files import atomic, draft_beside, flush_to_disk, remove
 from kinloom.parallel.world import World, start
 from kinloom.pipeline.jobs import Resources
 from kinloom.pipeline.work import assembly_work, stage_marker
-from kinloom.project.genome import Keyed
+from kinloom.project.genome import KeyedGenome
 from kinloom.store.assemblies import read_rejection, save_assembly, write_rejection
 from kinloom.store.layout import Store
 from kinloom.store.rejections import rejection
@@ -41,7 +41,7 @@ def _begin(key: str, last: str) -> tuple[str, Path] | None:
     return None
 
 
-def _finish(keyed: Keyed, job: Job, cause: str) -> None:
+def _finish(keyed: KeyedGenome, job: Job, cause: str) -> None:
     if job.stage == STAGES[0]:
         keyed.confirm_unchanged()
     if cause:
@@ -58,7 +58,7 @@ def _finish(keyed: Keyed, job: Job, cause: str) -> None:
         log.warning("%s is rejected: %s", keyed.genome.name, cause)
 
 
-def _run(keyed: Keyed, job: Job) -> None:
+def _run(keyed: KeyedGenome, job: Job) -> None:
     cause = ""
     try:
         run_job(job)
@@ -69,7 +69,7 @@ def _run(keyed: Keyed, job: Job) -> None:
     job.world.on_root(lambda: _finish(keyed, job, cause))
 
 
-def _store(keyed: Keyed) -> None:
+def _store(keyed: KeyedGenome) -> None:
     key, store = str(keyed.assembly_key), Store()
     if not store.assembly(key).exists():
         store.genes(keyed.key).unlink(missing_ok=True)  # of an assembly that was deleted
@@ -82,7 +82,7 @@ def _mark_done(key: str, stage: str) -> None:
         draft.touch()
 
 
-def assemble_stage(world: World, stage: str, keyed: Keyed, memory_mb: int | None) -> None:
+def assemble_stage(world: World, stage: str, keyed: KeyedGenome, memory_mb: int | None) -> None:
     """Run this stage, and any earlier one that is lacking. The last stores the assembly."""
     key, settings = str(keyed.assembly_key), keyed.genome.assembly_settings
     while lacking := world.on_root(lambda: _begin(key, stage)):
@@ -105,4 +105,4 @@ def assemble_stage(world: World, stage: str, keyed: Keyed, memory_mb: int | None
 
 def run(resources: Resources, stage: str, genome: str) -> None:
     world = start(resources.threads, resources.ranks)
-    assemble_stage(world, stage, Keyed.from_json(genome), resources.memory_mb)
+    assemble_stage(world, stage, KeyedGenome.from_json(genome), resources.memory_mb)

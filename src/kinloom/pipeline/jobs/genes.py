@@ -10,7 +10,7 @@ from kinloom.genes.ingest import ingest
 from kinloom.genes.table import GENE_SCHEMA, Genes, Suspicion
 from kinloom.pipeline.jobs import Resources
 from kinloom.pipeline.work import assembly_work
-from kinloom.project.genome import Keyed
+from kinloom.project.genome import KeyedGenome
 from kinloom.store.assemblies import checked_assembly, read_rejection
 from kinloom.store.genomes import save_genes
 from kinloom.store.layout import Store
@@ -19,7 +19,7 @@ from kinloom.store.rejections import rejection
 log = logging.getLogger(__name__)
 
 
-def read_genes(keyed: Keyed, store: Store, threads: int = 1) -> Genes:
+def read_genes(keyed: KeyedGenome, store: Store, threads: int = 1) -> Genes:
     files, mixed = keyed.genome.files, None
     if keyed.assembly_key:
         assembly = checked_assembly(store, keyed.assembly_key)
@@ -38,7 +38,7 @@ def read_genes(keyed: Keyed, store: Store, threads: int = 1) -> Genes:
     return genes
 
 
-def store_genes(keyed: Keyed, threads: int) -> None:
+def store_genes(keyed: KeyedGenome, threads: int) -> None:
     store, name = Store(), keyed.genome.name
     genes = read_genes(keyed, store, threads)
     if keyed.genome.files:
@@ -57,4 +57,4 @@ def store_genes(keyed: Keyed, threads: int) -> None:
 
 def run(resources: Resources) -> None:
     for genome in sys.stdin:
-        store_genes(Keyed.from_json(genome), resources.threads or 1)
+        store_genes(KeyedGenome.from_json(genome), resources.threads or 1)

@@ -27,7 +27,7 @@ from kinloom.pipeline.work import (
     superseding,
     take_request,
 )
-from kinloom.project.genome import Keyed, sources_of
+from kinloom.project.genome import KeyedGenome, sources_of
 from kinloom.store.genomes import load_summary, status_of
 from kinloom.store.layout import Store
 from kinloom.store.rejections import with_own_paths
@@ -65,7 +65,7 @@ def _on_one_line(note: str | Suspicion) -> str | Suspicion:
 
 
 def _notes(
-    keyed: Keyed, summary: dict[str, Any], first_with: dict[object, str]
+    keyed: KeyedGenome, summary: dict[str, Any], first_with: dict[object, str]
 ) -> list[str | Suspicion]:
     if "rejected" in summary:
         notes = [summary["rejected"]]
@@ -80,7 +80,7 @@ def _notes(
     return list(map(_on_one_line, notes))
 
 
-def _published_summary(fence: Fence, keyed: Keyed, inputs: Sequence[str]) -> dict[str, Any]:
+def _published_summary(fence: Fence, keyed: KeyedGenome, inputs: Sequence[str]) -> dict[str, Any]:
     """The genome's summary, once its folder is up to date."""
     name, key = keyed.genome.name, keyed.key
     summary = with_own_paths(load_summary(Store().genes(key)), keyed.paths)
@@ -94,7 +94,7 @@ def _published_summary(fence: Fence, keyed: Keyed, inputs: Sequence[str]) -> dic
 
 
 def _overview_rows(
-    fence: Fence, genomes: list[Keyed], listing: dict[str, Any]
+    fence: Fence, genomes: list[KeyedGenome], listing: dict[str, Any]
 ) -> Iterator[dict[str, Any]]:
     first_with: dict[object, str] = {}
     for keyed in genomes:
@@ -127,7 +127,7 @@ def _withdraw_others(fence: Fence, listing: dict[str, Any]) -> None:
 def run(resources: Resources, request: str) -> None:
     fence, saved = Fence(), Path(request)
     listing = take_request(saved, fence)
-    genomes = list(map(Keyed.from_json, listing["genomes"]))
+    genomes = list(map(KeyedGenome.from_json, listing["genomes"]))
     sources_of(genomes).add_to(Store())
     _withdraw_others(fence, listing)
     rows = list(_overview_rows(fence, genomes, listing))

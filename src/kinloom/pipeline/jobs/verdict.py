@@ -12,6 +12,6 @@ def run(resources: Resources) -> None:
         rows = list(csv.DictReader(file, delimiter="\t"))
     if causes := [f"{row['name']}: {row['notes']}" for row in rows if row["status"] == "rejected"]:
         heading = (
-            "everything else is finished, but these genomes are rejected. Mend or remove them:"
+            "everything else is finished, but these genomes are rejected. Correct or remove them:"
         )
         raise DataError("\n  ".join([heading, *causes]))
