@@ -61,6 +61,7 @@ def test_renaming_a_genome_and_its_reads_assembles_nothing(local):
         )
         assert local.planned_rules() == {
             "publish_assembled",
+            "listing",
             "overview",
             "subset",
             "orthogroups",
