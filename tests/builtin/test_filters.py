@@ -99,7 +99,9 @@ def test_chosen_pairs_are_those_with_a_seed_that_passes_both_tests(thresholds):
     index = seeds.index_seeds(proteins, PRESETS["default"].shapes[0], 400)
     limits = np.arange(count) * 3 // 4
     chosen = np.zeros((count, count // 8 + 1), np.uint8)
-    filters.choose_pairs(proteins, index, proteins, index, limits, thresholds, chosen)
+    filters.choose_pairs(
+        filters.Pairs(proteins, proteins, limits, thresholds, chosen), index, index
+    )
 
     passing, flanks = defaultdict(list), np.arange(filters.WINDOW) - filters.WINDOW // 2
     for bucket in np.split(index.places[: index.bounds[-1]], index.bounds[1:-1]):

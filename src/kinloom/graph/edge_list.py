@@ -52,9 +52,6 @@ class Dialect:
     columns: int
     skipped_bytes: int  # comments and the header
 
-    def cells(self, line: str) -> list[str]:
-        return _cells(line, self.delimiter)
-
 
 def _no_edges(path: Path) -> DataError:
     return DataError(f"{path}: there are no edges in it. Check that it is complete.")
@@ -201,7 +198,7 @@ def _read_block(path: Path, dialect: Dialect, edges: _ThreadEdges, block: Block)
     except pa.ArrowInvalid as error:
         for number, raw in enumerate(text.split(b"\n"), first_line):
             line = raw.decode(errors="replace").rstrip("\r")[:100_000]
-            cells = dialect.cells(line)
+            cells = _cells(line, dialect.delimiter)
             named = all(cell and "\t" not in cell for cell in cells[:2]) and "\ufffd" not in line
             if cells and not (named and len(cells) == dialect.columns):
                 raise DataError(
@@ -211,44 +208,33 @@ def _read_block(path: Path, dialect: Dialect, edges: _ThreadEdges, block: Block)
         raise DataError(f"{path}, from line {first_line}: {error}. Check its quotes.") from error
 
 
-class _TextFile:
-    """A text edge list as blocks of whole lines. Only rank 0 opens it."""
+def _whole_lines(path: Path) -> Iterator[bytes]:
+    """The file's head, and then its larger blocks."""
+    with open_compressed(path) as file, reading_compressed(path):
+        size = HEAD_BYTES
+        while text := file.read(size):
+            rest = file.readline(MAX_LINE_BYTES)
+            if len(rest) == MAX_LINE_BYTES:
+                raise DataError(f"{path}: a line is over the limit of 1 MB. Is it an edge list?")
+            yield text + rest
+            size = BLOCK_BYTES
 
-    def __init__(self, path: Path, header: bool | None) -> None:
-        self._stream = self._read(path)
-        head = next(self._stream, b"")
-        self.dialect = detect_dialect(path, head, header)
-        self._head, self._skipped = head, self.dialect.skipped_bytes
 
-    @staticmethod
-    def _read(path: Path) -> Iterator[bytes]:
-        with open_compressed(path) as file, reading_compressed(path):
-            size = HEAD_BYTES
-            while text := file.read(size):
-                rest = file.readline(MAX_LINE_BYTES)
-                if len(rest) == MAX_LINE_BYTES:
-                    raise DataError(
-                        f"{path}: a line is over the limit of 1 MB. Is it an edge list?"
-                    )
-                yield text + rest
-                size = BLOCK_BYTES
-
-    def blocks(self) -> Iterator[Block]:
-        line = 1 + self._head.count(b"\n", 0, self._skipped)
-        for text in chain([self._head[self._skipped :]], self._stream):
-            if text:
-                yield line, text
-                line += int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
+def _blocks(head: bytes, skipped_bytes: int, rest: Iterator[bytes]) -> Iterator[Block]:
+    line = 1 + head.count(b"\n", 0, skipped_bytes)
+    for text in filter(None, chain([head[skipped_bytes:]], rest)):
+        yield line, text
+        line += int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
 
 
 def _read_text(
     world: World, path: Path, header: bool | None, per_thread: list[_ThreadEdges]
 ) -> None:
     """Rank 0 sends blocks to the others, so that the file is read and decompressed only once."""
-    with world.failing_together():
-        text = _TextFile(path, header) if world.is_root else None
-    dialect = world.comm.bcast(text and text.dialect)
-    blocks = text.blocks() if text else iter(())
+    texts = _whole_lines(path)  # only rank 0 draws on it, so no other opens the file
+    head = world.on_root(lambda: next(texts, b""))
+    dialect = world.on_root(lambda: detect_dialect(path, head, header))
+    blocks = _blocks(head, dialect.skipped_bytes, texts)
     while True:
         own_blocks: list[Block] = []
         failure = None

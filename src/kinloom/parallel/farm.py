@@ -6,14 +6,16 @@ mostly sleeping threads of rank 0, so every core of the job works.
 
 import heapq
 import logging
+import operator
 import threading
 import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
+from functools import cache, lru_cache, partial
 from queue import Empty, Queue
-from typing import Any, Generic, Literal, Protocol, TypeVar
+from typing import Any, Literal, Protocol, TypeVar
 
 from kinloom.errors import ToolError
 from kinloom.parallel.world import MAX_POLL_SECONDS, MPI, World, node_name, poll_interval, wait
@@ -25,6 +27,10 @@ log = logging.getLogger(__name__)
 Balance = Literal["dynamic", "static"]
 
 MAX_ATTEMPTS = 3
+NODE_SUMMARY = (
+    "{node}: {workers} workers, {blocks} blocks, {residues:,} residues, "
+    "{busy_seconds:.1f} s busy, {idle_seconds:.1f} s idle"
+)
 
 
 class Task(Protocol):
@@ -73,14 +79,6 @@ class Record:
             nodes[worker["node"]].update({name: worker[name] for name in totals}, workers=1)
         return {**summary, "nodes": nodes}
 
-    def log_nodes(self) -> None:
-        line = (
-            "{node}: {workers} workers, {blocks} blocks, {residues:,} residues, "
-            "{busy_seconds:.1f} s busy, {idle_seconds:.1f} s idle"
-        )
-        for node, totals in self.as_json()["nodes"].items():
-            log.info(line.format(node=node, **totals))
-
 
 @dataclass(frozen=True)
 class _Assignment:
@@ -99,40 +97,29 @@ class _Reply:
     error: Exception | None
 
 
-class _SharedInput:
-    """What several tasks need, such as a database. The first worker to ask prepares it."""
-
-    def __init__(self, prepare: Callable[[Any], Any], raw: Any) -> None:
-        self._prepare, self._raw = prepare, raw
-        self._prepared: Any = None
-        self._lock = threading.Lock()
-
-    def get(self) -> Any:
-        with self._lock:
-            if self._prepared is None:
-                self._prepared = self._prepare(self._raw)
-            return self._prepared
-
-
-class _ThreadPool:
+class _Pool:
     """The workers of one rank. Each assignment runs on a new thread and queues a reply."""
 
     def __init__(self, prepare: Callable[[Any], Any], work: Callable[[Any, Any], Any]) -> None:
         # Not SimpleQueue, whose get() can block for ever when a very short timeout runs out.
         self.replies: Queue[_Reply] = Queue()
         self._prepare, self._work = prepare, work
-        self._shared = _SharedInput(prepare, None)
 
     def start(self, assignment: _Assignment) -> None:
         if assignment.shared is not None:
-            self._shared = _SharedInput(self._prepare, assignment.shared)
-        threading.Thread(target=self._run, args=(assignment, self._shared), daemon=True).start()
+            # What several tasks need, such as a database. The first to take the lock prepares it.
+            self._shared = threading.Lock(), cache(partial(self._prepare, assignment.shared))
+        threading.Thread(target=self._run, args=(assignment, *self._shared), daemon=True).start()
 
-    def _run(self, assignment: _Assignment, shared: _SharedInput) -> None:
+    def _run(
+        self, assignment: _Assignment, lock: threading.Lock, prepared: Callable[[], Any]
+    ) -> None:
         started = time.monotonic()
         result, failure = None, None
         try:
-            result = self._work(shared.get(), assignment.payload)
+            with lock:
+                shared = prepared()
+            result = self._work(shared, assignment.payload)
         except Exception as error:
             failure = error
         seconds = time.monotonic() - started
@@ -158,14 +145,15 @@ def run_farm(
     """
     places = world.comm.allgather([(node_name(), world.rank)] * workers)
     record = Record(balance, [Worker(*place) for rank in places for place in rank])
-    pool = _ThreadPool(prepare, work)
+    pool = _Pool(prepare, work)
     with world.failing_together():
         if world.is_root:
             with progress(label, sum(task.cost for task in tasks)) as advance:
-                writer = _Writer(collect, len(record.workers))
-                _Master(world, pool, tasks, record, writer).run(advance)
+                _Master(world, pool, tasks, record, collect).run(advance)
         else:
             _relay(world, pool, workers)
+    for node, totals in record.as_json()["nodes"].items():
+        log.info(NODE_SUMMARY.format(node=node, **totals))
     return record
 
 
@@ -175,7 +163,7 @@ def _receive(world: World) -> list[Any]:
     return [message.recv()] if message else []
 
 
-def _relay(world: World, pool: _ThreadPool, workers: int) -> None:
+def _relay(world: World, pool: _Pool, workers: int) -> None:
     """Pass the master's assignments to this rank's threads, and replies back, until it stops."""
     busy, waiting_since = 0, time.monotonic()
     while True:
@@ -191,27 +179,19 @@ def _relay(world: World, pool: _ThreadPool, workers: int) -> None:
             busy, waiting_since = busy - 1, time.monotonic()
 
 
-class _Writer(Generic[AnyTask]):
+class _Writer(threading.Thread):
     """Collects on a thread of its own, so that a slow disk does not hold up the master."""
 
-    def __init__(self, collect: Collect[AnyTask], backlog: int) -> None:
+    def __init__(self, collect: Collect, backlog: int) -> None:
+        super().__init__(daemon=True)
+        self.queue: Queue[tuple[Task, Any] | None] = Queue(backlog)  # None ends the thread
         self.error: Exception | None = None
         self._collect = collect
-        self._queue: Queue[tuple[AnyTask, Any] | None] = Queue(2 * backlog)
-        self._thread = threading.Thread(target=self._run, daemon=True)
-        self._thread.start()
 
-    def put(self, task: AnyTask, result: Any) -> None:
-        self._queue.put((task, result))
-
-    def finish(self) -> None:
-        self._queue.put(None)
-        self._thread.join()
-
-    def _run(self) -> None:
+    def run(self) -> None:
         while True:
-            arrived = [self._queue.get()]
-            arrived += [self._queue.get() for _ in range(self._queue.qsize())]
+            arrived = [self.queue.get()]
+            arrived += [self.queue.get() for _ in range(self.queue.qsize())]
             finished = [item for item in arrived if item]
             try:
                 if finished and not self.error:
@@ -233,20 +213,15 @@ def _split_evenly(tasks: Sequence[Task], workers: int) -> list[deque[int]]:
     return [deque(sorted(share)) for share in shares]
 
 
-class _Master(Generic[AnyTask]):
+class _Master:
     """Gives each idle worker its next task, and passes the results to the writer."""
 
     def __init__(
-        self,
-        world: World,
-        pool: _ThreadPool,
-        tasks: Sequence[AnyTask],
-        record: Record,
-        writer: _Writer[AnyTask],
+        self, world: World, pool: _Pool, tasks: Sequence[Task], record: Record, collect: Collect
     ) -> None:
-        self.world, self.pool, self.tasks = world, pool, tasks
-        self.record, self.writer = record, writer
+        self.world, self.pool, self.tasks, self.record = world, pool, tasks, record
         count = len(record.workers)
+        self.writer = _Writer(collect, 2 * count)
         one_queue_for_all = [deque(range(len(tasks)))] * count
         self.queues = (
             _split_evenly(tasks, count) if record.balance == "static" else one_queue_for_all
@@ -255,13 +230,14 @@ class _Master(Generic[AnyTask]):
         ranks = [worker.rank for worker in record.workers]
         self.idle = sorted(range(count), key=lambda worker: worker - ranks.index(ranks[worker]))
         self.shared_on_rank: dict[int, Callable[[], Any]] = {}
-        self.last_loaded: tuple[Callable[[], Any] | None, Any] = None, None
+        self.load = lru_cache(maxsize=1)(operator.call)  # ranks ask for the same input in turn
         self.pending_sends: list[MPI.Request] = []
         self.failures: dict[int, list[str]] = defaultdict(list)  # the nodes on which each failed
         self.error: Exception | None = None
         self.started = time.monotonic()
 
     def run(self, advance: Advance) -> None:
+        self.writer.start()
         self._assign_tasks()
         while len(self.idle) < len(self.queues):
             for reply in self._replies():
@@ -272,7 +248,8 @@ class _Master(Generic[AnyTask]):
             self._post(None, rank)
         for request in self.pending_sends:
             wait(request)
-        self.writer.finish()
+        self.writer.queue.put(None)
+        self.writer.join()
         if error := self.error or self.writer.error:
             raise error
 
@@ -305,9 +282,7 @@ class _Master(Generic[AnyTask]):
         task, rank = self.tasks[number], self.record.workers[worker].rank
         shared = None
         if self.shared_on_rank.get(rank) is not task.shared:
-            if self.last_loaded[0] is not task.shared:
-                self.last_loaded = task.shared, task.shared()
-            self.shared_on_rank[rank], shared = task.shared, self.last_loaded[1]
+            self.shared_on_rank[rank], shared = task.shared, self.load(task.shared)
         assignment = _Assignment(worker, number, task.payload(), shared)
         if rank == 0:
             self.pool.start(assignment)
@@ -327,7 +302,7 @@ class _Master(Generic[AnyTask]):
             worker.blocks += 1
             worker.residues += task.residues
             worker.timeline.append((round(ended - reply.seconds, 3), round(ended, 3)))
-            self.writer.put(task, reply.result)
+            self.writer.queue.put((task, reply.result))
             advance(task.cost)
             return
         self.failures[reply.task].append(worker.node)

@@ -25,13 +25,13 @@ class BlastEngine:
 
     def prepare(self, targets: Sequences, cutoff: Cutoff, threads: int) -> Database:
         self._check()
-        database = ToolDatabase(targets)
-        # Version 4 needs no LMDB, which reserves more address space than many clusters allow.
-        build = ["makeblastdb", "-in", TARGETS_FILE, "-dbtype", self.kind, "-blastdb_version", "4"]
-        run_tool(build, folder=database.folder)
-        database.command = [
+        search = [
             *(self.program, "-db", TARGETS_FILE, "-outfmt", "6"),
             *("-evalue", str(cutoff.evalue), "-dbsize", str(cutoff.database_size)),
             *("-max_target_seqs", str(max(len(targets), 5))),  # fewer than 5 draws a warning
         ]
+        database = ToolDatabase(targets, search)
+        # Version 4 needs no LMDB, which reserves more address space than many clusters allow.
+        build = ["makeblastdb", "-in", TARGETS_FILE, "-dbtype", self.kind, "-blastdb_version", "4"]
+        run_tool(build, folder=database.folder)
         return database

@@ -21,6 +21,8 @@ TAIL_SHARE = 1 / 3
 # But none shrinks below this share of the usual residues.
 MIN_SHARE = 1 / 4
 
+Rectangles = Iterable[tuple[Numbers, Numbers]]  # queries, and the targets that they are to meet
+
 
 @dataclass(frozen=True, eq=False)
 class Shard:
@@ -54,19 +56,8 @@ def _shards(targets: Sequences, numbers: Numbers, max_residues: int) -> list[Sha
     return [Shard(targets, part) for part in np.split(numbers, cuts) if len(part)]
 
 
-def _target_residues(numbers: Numbers, shard: Shard, both_ways: bool) -> NDArray[np.int64]:
-    """How many of the shard's residues each query is searched against."""
-    ends = np.cumsum(np.append(0, shard.sequences.lengths[shard.numbers]))
-    if both_ways:
-        return ends[np.searchsorted(shard.numbers, numbers, "right")]
-    return np.full(len(numbers), ends[-1])
-
-
 def _strips(
-    targets: Sequences,
-    rectangles: Iterable[tuple[Numbers, Numbers]],
-    engine: Engine,
-    both_ways: bool,
+    targets: Sequences, rectangles: Rectangles, engine: Engine, both_ways: bool
 ) -> Iterator[tuple[Numbers, Shard]]:
     """Each shard of each rectangle, with the queries that are to be searched against it."""
     for query_numbers, target_numbers in rectangles:
@@ -81,7 +72,7 @@ def _strips(
 def plan_blocks(
     queries: Sequences,
     targets: Sequences,
-    rectangles: Iterable[tuple[Numbers, Numbers]],
+    rectangles: Rectangles,
     engine: Engine,
     *,
     both_ways: bool,
@@ -95,7 +86,10 @@ def plan_blocks(
     lengths = queries.lengths
 
     def costs(numbers: Numbers, shard: Shard) -> NDArray[np.float64]:
-        return lengths[numbers] * _target_residues(numbers, shard, both_ways).astype(float)
+        """Each query's residues, times those of the shard that it is searched against."""
+        ends = np.cumsum(np.append(0, targets.lengths[shard.numbers]))
+        met = np.searchsorted(shard.numbers, numbers, "right") if both_ways else len(shard.numbers)
+        return lengths[numbers] * ends[met].astype(float)
 
     strips = [
         (costs(*strip).sum(), *strip) for strip in _strips(targets, rectangles, engine, both_ways)

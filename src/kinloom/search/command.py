@@ -12,7 +12,6 @@ import subprocess
 import tempfile
 import weakref
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -55,21 +54,19 @@ def run_tool(command: Sequence[str], stdin: bytes = b"", folder: Path | None = N
 class ToolDatabase:
     """Targets in a scratch folder, and the command that searches them with queries on stdin."""
 
-    def __init__(self, targets: Sequences) -> None:
+    def __init__(self, targets: Sequences, command: list[str]) -> None:
+        self.targets, self.command = targets, command
         self.folder = Path(tempfile.mkdtemp(prefix="kinloom-"))
         weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
         (self.folder / TARGETS_FILE).write_bytes(targets.as_fasta("t"))
-        self._targets = len(targets)
-        self.command: list[str] = []
-        # Running in the folder keeps spaces out of the paths, as BLAST cannot take them.
-        self.working_folder: Path | None = self.folder
 
     def run(self, queries: bytes) -> bytes:
-        return run_tool(self.command, queries, self.working_folder)
+        # Running in the folder keeps spaces out of the paths, as BLAST cannot take them.
+        return run_tool(self.command, queries, self.folder)
 
     def search(self, queries: Sequences) -> Hits:
         output = self.run(queries.as_fasta("q"))
-        return parse_tabular(output, Path(self.command[0]).name, len(queries), self._targets)
+        return parse_tabular(output, Path(self.command[0]).name, len(queries), len(self.targets))
 
 
 class CommandEngine:
@@ -82,7 +79,7 @@ class CommandEngine:
 
     def __init__(self, command: str) -> None:
         self.words = shlex.split(command)
-        self._known_uncapped = 0  # a query with up to this many targets has not hit a cap
+        self.known_uncapped = 0  # a query with up to this many targets has not hit a cap
 
     def version(self) -> str:
         """Checksums of the program and of the first file among its arguments, such as a script.
@@ -94,18 +91,47 @@ class CommandEngine:
 
     def prepare(self, targets: Sequences, cutoff: Cutoff, threads: int) -> Database:
         self._program()
-        return _CommandDatabase(self, self._database(targets, cutoff), targets, cutoff)
+        return _CommandDatabase(self, targets, cutoff)
 
-    def check_for_cap(self, query: bytes, target: bytes, reported: int, cutoff: Cutoff) -> None:
+    def _program(self) -> Path:
+        remedy = "Install it, or correct the first word of the search command."
+        return Path(find_program(self.words[0], remedy))
+
+
+class _CommandDatabase(ToolDatabase):
+    def __init__(self, engine: CommandEngine, targets: Sequences, cutoff: Cutoff) -> None:
+        super().__init__(targets, engine.words)
+        self.engine, self.cutoff = engine, cutoff
+        path = self.folder / TARGETS_FILE
+        values = {"targets": path, "evalue": cutoff.evalue, "dbsize": cutoff.database_size}
+        self.command = [
+            PLACEHOLDER.sub(lambda found: str(values[found[1]]), word) for word in engine.words
+        ]
+
+    def run(self, queries: bytes) -> bytes:
+        return run_tool(self.command, queries)  # the user's relative paths start from the project
+
+    def search(self, queries: Sequences) -> Hits:
+        """Also checks the query with the most targets, where a cap would show first."""
+        hits = super().search(queries)
+        _, pairs = np.unique(pack(hits["query"], hits["target"]), return_index=True)
+        counts = np.bincount(hits["query"][pairs], minlength=1)
+        query = counts.argmax()
+        if self.engine.known_uncapped < counts[query] < len(self.targets):
+            rows = np.flatnonzero(hits["query"] == query)
+            best = rows[[hits["bitscore"][rows].argmax()]]
+            (target,) = self.targets.take(hits["target"][best])
+            self._check_for_cap(queries.take(hits["query"][best]), target, int(counts[query]))
+        return hits
+
+    def _check_for_cap(self, query: Sequences, target: bytes, reported: int) -> None:
         """Raise if the program caps the number of targets that it reports for a query.
 
         `query` hit `reported` targets, among them `target`. It is searched again, against many
         more copies of that target. If the count is the same, it is a cap.
         """
-        if reported <= self._known_uncapped:
-            return
         copies = Sequences.of([target] * (2 * reported + 10))
-        hits = self._database(copies, cutoff).search(Sequences.of([query]))
+        hits = ToolDatabase.search(_CommandDatabase(self.engine, copies, self.cutoff), query)
         found = len(np.unique(hits["target"]))
         if found == reported:
             raise ToolError(
@@ -113,44 +139,4 @@ class CommandEngine:
                 "has reached that cap, so hits would be lost. Lift it in the command: BLAST takes "
                 "`-max_target_seqs 1000000`, and DIAMOND `-k0`."
             )
-        self._known_uncapped = max(self._known_uncapped, reported, found - 1)
-
-    def _database(self, targets: Sequences, cutoff: Cutoff) -> ToolDatabase:
-        database = ToolDatabase(targets)
-        values = {
-            "targets": database.folder / TARGETS_FILE,
-            "evalue": cutoff.evalue,
-            "dbsize": cutoff.database_size,
-        }
-        database.command = [
-            PLACEHOLDER.sub(lambda found: str(values[found[1]]), word) for word in self.words
-        ]
-        database.working_folder = None  # the user's relative paths start from the project folder
-        return database
-
-    def _program(self) -> Path:
-        remedy = "Install it, or correct the first word of the search command."
-        return Path(find_program(self.words[0], remedy))
-
-
-@dataclass(frozen=True)
-class _CommandDatabase:
-    """After each search, checks the query with the most targets, where a cap would show first."""
-
-    engine: CommandEngine
-    tool: ToolDatabase
-    targets: Sequences
-    cutoff: Cutoff
-
-    def search(self, queries: Sequences) -> Hits:
-        hits = self.tool.search(queries)
-        _, pairs = np.unique(pack(hits["query"], hits["target"]), return_index=True)
-        counts = np.bincount(hits["query"][pairs], minlength=1)
-        query = counts.argmax()
-        if 0 < counts[query] < len(self.targets):
-            rows = np.flatnonzero(hits["query"] == query)
-            best = rows[[hits["bitscore"][rows].argmax()]]
-            (letters,) = queries.take(hits["query"][best])
-            (target,) = self.targets.take(hits["target"][best])
-            self.engine.check_for_cap(letters, target, int(counts[query]), self.cutoff)
-        return hits
+        self.engine.known_uncapped = max(self.engine.known_uncapped, reported, found - 1)

@@ -34,12 +34,11 @@ class DiamondEngine:
 
     def prepare(self, targets: Sequences, cutoff: Cutoff, threads: int) -> Database:
         find_program("diamond", REMEDY)
-        database = _DiamondDatabase(targets)
-        database.command = [
+        search = [
             *("diamond", "blastp", self.mode, "--threads", str(threads), "--quiet"),
             # Search the FASTA itself, because makedb refuses a peptide like GTGG as DNA.
             *("--db", TARGETS_FILE, "--ignore-warnings"),
             *("--evalue", str(cutoff.evalue), "--dbsize", str(cutoff.database_size)),
             *("--algo", "0", "--no-ranking", "-k0", "-c1"),
         ]
-        return database
+        return _DiamondDatabase(targets, search)

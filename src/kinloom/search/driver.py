@@ -37,7 +37,7 @@ def search_blocks(
         forward, reverse = renumber(forward, queries, targets), renumber(reverse, targets, queries)
         return encode(concatenate([forward, take(reverse, reverse["query"] != reverse["target"])]))
 
-    record = run_farm(
+    return run_farm(
         world,
         blocks,
         prepare=prepare,
@@ -47,5 +47,3 @@ def search_blocks(
         balance=balance,
         label="Searching",
     )
-    record.log_nodes()
-    return record

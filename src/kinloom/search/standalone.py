@@ -6,7 +6,7 @@ import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise, starmap
 from pathlib import Path
 
@@ -47,27 +47,19 @@ def _warn_about_records(path: Path, fasta: Fasta) -> None:
         log.warning("%s: %s%s: %s", path, excerpt(names[0]), more, problem)
 
 
-@dataclass(frozen=True)
 class _Input:
     """The queries or the targets. Identical sequences are searched once."""
 
-    ids: list[str]
-    alphabet: str
-    residues: int
-    distinct: Sequences
-    copies: Copies
-
-    @classmethod
-    def read(cls, path: Path) -> "_Input":
+    def __init__(self, path: Path) -> None:
         fasta = read_fasta(path)
+        self.ids, self.alphabet = fasta.ids, fasta.alphabet
+        self.residues = sum(map(len, fasta.sequences))
         numbers: dict[bytes, int] = {}
         of_gene = [numbers.setdefault(sequence, len(numbers)) for sequence in fasta.sequences]
-        residues = sum(map(len, fasta.sequences))
-        kind = fasta.alphabet
-        log.info("%s: %d %s sequences, %d distinct", path, len(of_gene), kind, len(numbers))
+        self.distinct, self.copies = Sequences.of(list(numbers)), Copies(np.array(of_gene))
+        counts = len(of_gene), self.alphabet, len(numbers)
+        log.info("%s: %d %s sequences, %d distinct", path, *counts)
         _warn_about_records(path, fasta)
-        distinct = Sequences.of(list(numbers))
-        return cls(fasta.ids, kind, residues, distinct, Copies(np.array(of_gene)))
 
 
 class _SpilledHits:
@@ -143,8 +135,8 @@ def search_files(
                 draft.touch()
                 scratch = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="kinloom-"))
                 same_file = query_file.samefile(target_file)
-                queries = _Input.read(query_file)
-                targets = queries if same_file else _Input.read(target_file)
+                queries = _Input(query_file)
+                targets = queries if same_file else _Input(target_file)
                 if queries.alphabet != targets.alphabet:
                     raise DataError(
                         f"{query_file} holds {queries.alphabet} sequences but {target_file} "

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from kinloom.search.builtin.filters import Thresholds, choose_pairs
+from kinloom.search.builtin.filters import Pairs, Thresholds, choose_pairs
 from kinloom.search.builtin.proteins import Proteins, encode_proteins
 from kinloom.search.builtin.regions import align_pairs
 from kinloom.search.builtin.seeds import index_seeds
@@ -85,10 +85,9 @@ class BuiltinDatabase:
             for target in self._targets_by_sequence.get(letters, ()):
                 if target < limits[query]:
                     chosen[query, target // 8] |= 1 << target % 8
-        thresholds = self._preset.thresholds
+        pairs = Pairs(queries, self._targets, limits, self._preset.thresholds, chosen)
         for shape, indexed in zip(self._preset.shapes, self._seeds, strict=True):
-            seeds = index_seeds(queries, shape, self._preset.buckets)
-            choose_pairs(queries, seeds, self._targets, indexed, limits, thresholds, chosen)
+            choose_pairs(pairs, index_seeds(queries, shape, self._preset.buckets), indexed)
         rows, byte_columns = np.nonzero(chosen)
         entries, bits = np.nonzero(
             np.unpackbits(chosen[rows, byte_columns, None], axis=1, bitorder="little")

@@ -68,6 +68,16 @@ class Thresholds(NamedTuple):
     band_score: int  # for a pair of USUAL_AREA
 
 
+class Pairs(NamedTuple):
+    """Each query q with the targets t < limits[q]. Bit t of row q of `chosen` marks a pair."""
+
+    queries: Proteins
+    targets: Proteins
+    limits: NDArray[np.int64]
+    thresholds: Thresholds
+    chosen: NDArray[np.uint8]
+
+
 class _Scratch(NamedTuple):
     query_windows: NDArray[np.uint8]
     target_windows: NDArray[np.int8]
@@ -93,37 +103,21 @@ class _Candidate(NamedTuple):
     bit: int
 
 
-def choose_pairs(
-    queries: Proteins,
-    query_seeds: Seeds,
-    targets: Proteins,
-    target_seeds: Seeds,
-    limits: NDArray[np.int64],
-    thresholds: Thresholds,
-    chosen: NDArray[np.uint8],
-) -> None:
-    """Set bit t of row q of `chosen`, for pairs with t < limits[q] that pass on these seeds."""
+def choose_pairs(pairs: Pairs, query_seeds: Seeds, target_seeds: Seeds) -> None:
+    """Mark as chosen the pairs that pass on these seeds."""
     largest = np.diff(query_seeds.bounds).max()
     scratch = _Scratch(
         query_windows=np.zeros((largest + _SEEDS_AT_ONCE) * WINDOW, np.uint8),
         target_windows=aligned_empty(WINDOW * VECTOR_BYTES, np.int8),
         queue=np.empty(_QUEUE_SIZE + _SEEDS_AT_ONCE, _WINDOW_HIT),
     )
-    _match_seeds(queries, query_seeds, targets, target_seeds, limits, thresholds, chosen, scratch)
+    _match_seeds(pairs, query_seeds, target_seeds, scratch)
 
 
 @kernel
-def _match_seeds(
-    queries: Proteins,
-    query_seeds: Seeds,
-    targets: Proteins,
-    target_seeds: Seeds,
-    limits: NDArray[np.int64],
-    thresholds: Thresholds,
-    chosen: NDArray[np.uint8],
-    scratch: _Scratch,
-) -> None:
+def _match_seeds(pairs: Pairs, query_seeds: Seeds, target_seeds: Seeds, scratch: _Scratch) -> None:
     """Run the ungapped test on each query seed and target seed that share a bucket."""
+    queries, targets, limits, thresholds, _ = pairs
     query_flanks = address(queries.groups, -WINDOW // 2)
     target_flanks = address(targets.groups, -WINDOW // 2)
     query_windows = address(scratch.query_windows, 0)
@@ -176,11 +170,9 @@ def _match_seeds(
                     entry["first_target"], entry["lanes"] = first_target, lanes
                     queued += (lanes != 0) & (seed + member < query_count)
                 if queued >= _QUEUE_SIZE:
-                    _test_bands(
-                        queries, targets, places, queue[:queued], limits, thresholds, chosen
-                    )
+                    _test_bands(pairs, places, queue[:queued])
                     queued = np.int64(0)
-    _test_bands(queries, targets, places, queue[:queued], limits, thresholds, chosen)
+    _test_bands(pairs, places, queue[:queued])
 
 
 @inline
@@ -214,16 +206,9 @@ def _window_scores(
 
 
 @kernel
-def _test_bands(
-    queries: Proteins,
-    targets: Proteins,
-    target_places: Pointer,
-    queue: np.ndarray,
-    limits: NDArray[np.int64],
-    thresholds: Thresholds,
-    chosen: NDArray[np.uint8],
-) -> None:
+def _test_bands(pairs: Pairs, target_places: Pointer, queue: np.ndarray) -> None:
     """Run the gapped test on the queued window hits, skipping pairs that are already chosen."""
+    queries, targets, limits, thresholds, chosen = pairs
     query_owners, target_owners = address(queries.owners, 0), address(targets.owners, 0)
     limit_of, chosen_bits = address(limits, 0), address(chosen, 0)
     # Each step of a band depends on the last, so two interleaved bands take the time of one.
