@@ -97,7 +97,7 @@ class _Reply:
     error: Exception | None
 
 
-class _Pool:
+class _ThreadPool:
     """The workers of one rank. Each assignment runs on a new thread and queues a reply."""
 
     def __init__(self, prepare: Callable[[Any], Any], work: Callable[[Any, Any], Any]) -> None:
@@ -145,7 +145,7 @@ def run_farm(
     """
     places = world.comm.allgather([(node_name(), world.rank)] * workers)
     record = Record(balance, [Worker(*place) for rank in places for place in rank])
-    pool = _Pool(prepare, work)
+    pool = _ThreadPool(prepare, work)
     with world.failing_together():
         if world.is_root:
             with progress(label, sum(task.cost for task in tasks)) as advance:
@@ -163,7 +163,7 @@ def _receive(world: World) -> list[Any]:
     return [message.recv()] if message else []
 
 
-def _relay(world: World, pool: _Pool, workers: int) -> None:
+def _relay(world: World, pool: _ThreadPool, workers: int) -> None:
     """Pass the master's assignments to this rank's threads, and replies back, until it stops."""
     busy, waiting_since = 0, time.monotonic()
     while True:
@@ -217,7 +217,12 @@ class _Master:
     """Gives each idle worker its next task, and passes the results to the writer."""
 
     def __init__(
-        self, world: World, pool: _Pool, tasks: Sequence[Task], record: Record, collect: Collect
+        self,
+        world: World,
+        pool: _ThreadPool,
+        tasks: Sequence[Task],
+        record: Record,
+        collect: Collect,
     ) -> None:
         self.world, self.pool, self.tasks, self.record = world, pool, tasks, record
         count = len(record.workers)

@@ -114,12 +114,14 @@ def start(threads: int | None = None, ranks: int | None = None) -> World:
     if ranks is None and comm.size == 1:
         ranks = max(int(os.environ.get(name, 1)) for name in RANK_COUNT_VARIABLES)
     if ranks is not None and comm.size != ranks:
-        raise UsageError(
+        error = UsageError(
             f"{ranks} MPI ranks were asked for, but this job has {comm.size}. The launcher does "
             f"not match the MPI library ({library_name()}) or was not given the rank count. With "
             "the bundled MPICH, use the mpiexec beside kinloom, or `srun --mpi=pmi2 -n RANKS`. "
             "With your site's MPI, set both MPI4PY_LIBMPI and KINLOOM_MPIEXEC."
         )
+        error.on_every_rank = True  # an abort could lose the message
+        raise error
     nodes_and_cores = comm.allgather((node_name(), usable_cores()))
     if threads is None:
         ranks_on_node = sum(node == node_name() for node, _ in nodes_and_cores)
