@@ -8,7 +8,7 @@ from kinloom.assembly import STAGES
 from kinloom.assembly.stages import run_job
 from kinloom.files import remove
 from kinloom.parallel.world import start
-from kinloom.pipeline.jobs import assemble as steps
+from kinloom.pipeline.jobs import assemble as assemble_job
 from kinloom.pipeline.work import assembly_work, stage_marker
 from kinloom.project.genome import Genome, KeyedGenome, file_digests
 from kinloom.store.layout import Store
@@ -32,7 +32,7 @@ def keyed(sample, tmp_path, monkeypatch):
 
 def run_jobs(keyed, stages):
     for stage in stages:
-        steps.assemble_stage(start(1), stage, keyed, None)
+        assemble_job.assemble_stage(start(1), stage, keyed, None)
 
 
 def stored(keyed):
@@ -46,7 +46,7 @@ def test_a_job_that_is_overtaken_does_no_harm(
     sample, keyed, monkeypatch, at, other_is_early, other_goes_on
 ):
     def overtaken(job):
-        monkeypatch.setattr(steps, "run_job", run_job)
+        monkeypatch.setattr(assemble_job, "run_job", run_job)
         if not other_is_early:
             run_job(job)
         run_jobs(keyed, STAGES[at : None if other_goes_on else at + 1])
@@ -56,7 +56,7 @@ def test_a_job_that_is_overtaken_does_no_harm(
             run_job(job)
 
     run_jobs(keyed, STAGES[:at])
-    monkeypatch.setattr(steps, "run_job", overtaken)
+    monkeypatch.setattr(assemble_job, "run_job", overtaken)
     run_jobs(keyed, STAGES[at:])
     assert stored(keyed) == sample[1]
     assert not list(assembly_work(keyed.assembly_key).glob(".*"))

@@ -148,7 +148,7 @@ def test_no_flipped_bit_is_read_as_other_data(grown):
         assert refused > 400
 
 
-def test_receipts_and_segments_that_the_ledger_does_not_bear_out_are_refuted(grown):
+def test_done_markers_and_segments_that_the_ledger_does_not_bear_out_are_refuted(grown):
     manifest = grown.manifest
     segment = manifest.hits[0]
     manifest.ledger.subtract(Ledger.from_json(segment.covers))

@@ -169,7 +169,7 @@ def test_another_tool_version_stops_with_the_cost_and_searches_nothing(small, mo
     assert len(read_runs(small.homology)) == 1
 
 
-def test_receipts_without_their_manifest_are_not_trusted(small):
+def test_done_markers_without_their_manifest_are_not_trusted(small):
     next(small.homology.glob("manifests/*.spare")).unlink()
     (path,) = small.homology.glob("manifests/*")
     earlier, files = path.read_bytes(), set(small.homology.glob("segments/*"))

@@ -82,7 +82,7 @@ use rule preprocess as scaffold with:
     input:
         rules.simplify.output,
     output:
-        directory("store/assemblies/{assembly}"),
+        directory(str(project.store.assembly("{assembly}"))),
     log:
         "logs/assembly/{assembly}/scaffold.log",
     benchmark:

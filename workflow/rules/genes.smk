@@ -7,7 +7,7 @@ rule genes:
         lambda wildcards: declared(targets.given_files(wildcards.genes)),
         lambda wildcards: targets.own_assembly(wildcards.genes),
     output:
-        "store/genomes/{genes}.parquet",
+        str(project.store.genes("{genes}")),
     log:
         "logs/genes/{genes}.log",
     benchmark:
@@ -37,7 +37,7 @@ for number, batch in enumerate(targets.batches, 1):
             after_checks,
             declared(targets.given_files(*batch)),
         output:
-            expand("store/genomes/{key}.parquet", key=batch),
+            [str(project.store.genes(key)) for key in batch],
         log:
             f"logs/genes/{batch[0]}-batch.log",
         benchmark:

@@ -27,7 +27,7 @@ rule search:
         after_checks,
         tables=targets.gene_tables,
     output:
-        f"{targets.done_marker.parent}/{{done_marker}}.txt",
+        str(targets.done_marker.with_stem("{done_marker}")),
     log:
         f"logs/search/{project.homology.name}-{{done_marker}}.log",
     benchmark:

@@ -93,7 +93,7 @@ class Orthogroups:
         return ids.take(order).combine_chunks()
 
     def joined_ids(self, counts: np.ndarray, separator: str) -> np.ndarray:
-        """Sorted gene IDs, for each group if `counts` is `sizes` or each entry if `copies`."""
+        """Sorted gene IDs, joined by group (pass `sizes`) or by group and genome (`copies`)."""
         lists = pa.LargeListArray.from_arrays(offsets_of(counts), self._sorted_ids)
         joined = pc.binary_join(lists, pa.scalar(separator, pa.large_string()))
         return joined.to_numpy(zero_copy_only=False)

@@ -1,4 +1,4 @@
-"""Everything that the package reads from the store about a subset's genomes and hits."""
+"""Loads a subset's genes, hits and stored groups. `update` loads and saves its label history."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict

@@ -11,7 +11,7 @@ from kinloom.orthology.presence import Presence
 
 # Annotators word one function in many ways, so a majority would be too much to ask.
 MIN_SHARE = 0.25
-# Most annotations leave out most names, so fewer will do for one that goes with the product.
+# Most annotations omit most gene names, so a name that goes with the product needs fewer votes.
 MIN_BACKED_SHARE = 0.1
 
 _UNINFORMATIVE = r"(?i)(hypothetical|uncharacteri[sz]ed|predicted) protein|unknown function$"

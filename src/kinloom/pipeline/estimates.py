@@ -110,10 +110,10 @@ class Preview:
         self.residues |= dict.fromkeys(self.guessed, usual)
 
     def unseen_residues(self) -> float:
-        """Of the distinct proteins that the guessed genomes will add.
+        """The residues of the new distinct proteins in the genomes that were not read.
 
-        A genome adds about what one like it holds alone, and that falls as a power of their number,
-        which the proteins held by two give (Good and Turing's estimate, and Heaps' law).
+        Each adds about as much as a sampled genome holds alone (Good and Turing). That falls as a
+        power of the number of genomes (Heaps' law), estimated from the proteins that two share.
         """
         if len(self._alike) < MIN_SAMPLED:
             return sum(self.residues[key] for key in self.guessed)

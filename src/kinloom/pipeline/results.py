@@ -95,7 +95,7 @@ def genome_summary(name: str) -> dict[str, Any]:
     return read_summary(path) if is_as_written(path) else {}
 
 
-def folders_of_others(genomes: Container[str], subsets: Container[str]) -> list[Path]:
+def obsolete_folders(genomes: Container[str], subsets: Container[str]) -> list[Path]:
     """The result folders of genomes and subsets that have left the config."""
     ours = (
         (GENOME_RESULTS.glob("*/genome.json"), genomes),
@@ -105,14 +105,14 @@ def folders_of_others(genomes: Container[str], subsets: Container[str]) -> list[
 
 
 def orthology_key(store: Store, manifest: Manifest, request: Request) -> str:
-    """Of all that a subset's files are made from: also its genes and its label history."""
+    """A hash of what a subset's files depend on: the request, tool, genes and label history."""
     contents = [manifest.contents.get(key) for key in sorted(request.genomes.values())]
     labels = labels_digest(store.labels(request.subset))
     return content_key(request.key, manifest.tool_version, contents, labels)
 
 
 def _spellings(path: Path) -> set[str]:
-    """With no link followed, with those among its folders, and with all."""
+    """The absolute path as given, with its folders' links resolved, and fully resolved."""
     own = f"{os.path.realpath(path.parent)}/{path.name}"
     return {str(path.absolute()), own, os.path.realpath(own) if path.is_symlink() else own}
 
@@ -137,9 +137,7 @@ def _may_be_replaced(place: Path, project: "Project") -> bool:
             return file in (*GENE_FILES, *(ASSEMBLY_FILES if is_assembled else ()))
         case "results", "orthology", _, *file:
             return "/".join(file) in ORTHOLOGY_FILES
-        case ("store", "assemblies", *_) | ("work", *_):
-            return True
-    return place in (OVERVIEW, REPORT)
+    return place in (OVERVIEW, REPORT) or not place.is_relative_to(RESULTS)
 
 
 def users_files(folder: Path) -> list[str]:

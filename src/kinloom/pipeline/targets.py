@@ -22,10 +22,10 @@ from kinloom.pipeline.results import (
     ORTHOLOGY_RESULTS,
     OVERVIEW,
     REPORT,
-    folders_of_others,
     genome_summary,
     inputs_among_results,
     is_as_written,
+    obsolete_folders,
     orthology_key,
     read_summary,
 )
@@ -48,21 +48,23 @@ from kinloom.store.manifest import Manifest
 PLANS, PLAN_KEPT_SECONDS = Path("work/plans"), 60 * 24 * 3600
 PLAN_VARIABLE = "KINLOOM_PLAN"  # jobs inherit the environment
 
-# Annotations and proteins are read in batches. Less input than the first is not worth a job of its
-# own, and the second takes a few minutes.
+# Annotations and proteins are read in batches. A batch under MIN_BATCH_BYTES is not worth a job of
+# its own, and one of MAX_BATCH_BYTES takes a few minutes.
 MIN_BATCH_BYTES, MAX_BATCH_BYTES = 4_000_000, 400_000_000
 MAX_BATCH_GENOMES = 500
-QUICK_BYTES = 50_000_000  # a larger genome gets a job, and memory, of its own
+MAX_BATCHED_FILE_BYTES = 50_000_000  # a larger genome gets a job, and memory, of its own
 
 
-def quick_batches(genomes: Mapping[str, KeyedGenome]) -> list[list[str]]:
-    """The keys of those whose genes need not be called, in a batch for each core if it pays."""
+def gene_batches(genomes: Mapping[str, KeyedGenome]) -> list[list[str]]:
+    """Keys of annotations and protein files, in a batch for each core if there is enough input."""
     sizes = {
         key: sum(path.stat().st_size for path in keyed.genome.paths)
         for key, keyed in genomes.items()
         if keyed.genome.kind in ("proteins", "annotation")
     }
-    quick = sorted((key for key in sizes if sizes[key] < QUICK_BYTES), key=lambda key: sizes[key])
+    quick = sorted(
+        (key for key in sizes if sizes[key] < MAX_BATCHED_FILE_BYTES), key=lambda key: sizes[key]
+    )
     total = sum(sizes[key] for key in quick)
     for_cores = min(usable_cores(), total // MIN_BATCH_BYTES, len(quick))
     count = max(
@@ -106,7 +108,7 @@ class Targets:
             if (key := genome.assembly_key) and not project.holds(store.assembly(key))
         }
         self._require_files()
-        self.batches = quick_batches(self.to_read)
+        self.batches = gene_batches(self.to_read)
         self.to_read_alone = self.to_read.keys() - {key for batch in self.batches for key in batch}
         done = project.done_marker_for(project.genomes.values())
         self.done_marker = done or DoneMarkers(project.homology).path(keys.values())
@@ -177,7 +179,7 @@ class Targets:
             and genome_notes_file(sha256_of(OVERVIEW)).exists()
             and digests.items() <= project.sources.digests.items()
             and all(self._has_genome_folder(name, contents) for name in project.keys)
-            and not folders_of_others(project.keys, self.requests)
+            and not obsolete_folders(project.keys, self.requests)
             and (is_as_written(REPORT) or not REPORT.exists())  # a new overview gives a new report
         )
         return request_file(OVERVIEW_REQUESTS, key, is_current)
@@ -192,7 +194,7 @@ class Targets:
         return json.dumps(asdict(self.project.needs()))
 
     def request_json(self, subset: str) -> str:
-        """The other subsets' names tell a renamed subset, and paths go into rejections."""
+        """The job's arguments. Subsets' names show a rename, and paths go into rejections."""
         request, genomes = self.requests[subset], self.project.genomes
         paths = {name: genomes[name].paths for name in request.genomes}
         given = {"request": asdict(request), "subsets": sorted(self.requests), "paths": paths}
@@ -256,7 +258,7 @@ def save_plan(targets: Targets) -> None:
 
 
 def plan_files() -> list[str]:
-    """This run's, if it could be saved. As a job's input, it is newer than any existing result."""
+    """This run's saved plan, if any. As a job's input, it is newer than any existing result."""
     path = PLANS / os.environ.get(PLAN_VARIABLE, "none")
     return [str(path)] if path.is_file() else []
 

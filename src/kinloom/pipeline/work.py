@@ -48,14 +48,14 @@ def request_file(folder: Path, key: str, results_are_current: bool) -> Path:
 
 
 def clear_away(paths: Iterable[Path], fence: "Fence") -> None:
-    """They are listed before the fence is checked, so that none can be a later run's."""
+    """Remove these, unless a later run has started. Listing them first keeps that run's safe."""
     listed = list(paths)
     fence.confirm()
     remove(listed)
 
 
 def take_request(path: Path, fence: "Fence") -> dict[str, Any]:
-    """For the job that is given this file. It clears away those of earlier runs."""
+    """Read this request, and remove those that earlier runs left beside it."""
     clear_away(set(path.parent.glob(REQUEST_NAMES)) - {path}, fence)
     return json.loads(path.read_bytes())
 

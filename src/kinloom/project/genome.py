@@ -22,7 +22,7 @@ DIGEST_CACHE = Path("work/digests.json")
 SEQUENCE_KEYS = ("proteins", "annotation", "assembly")
 # Keys hold this in place of the assembler's version, so that an upgrade keeps stored assemblies,
 # whose gene IDs people cite.
-KEY_FORM = 1
+KEY_VERSION = 1
 # A setting with this value is left out of an assembly's key. Never edit these: a default that is
 # changed must differ from its value here, so that the key changes too.
 OMITTED_FROM_ASSEMBLY_KEY = {
@@ -116,7 +116,7 @@ class KeyedGenome:
             for name, value in asdict(self.genome.assembly_settings).items()
             if value != OMITTED_FROM_ASSEMBLY_KEY.get(name)
         }
-        return content_key(KEY_FORM, content, settings)
+        return content_key(KEY_VERSION, content, settings)
 
     @property
     def source_key(self) -> str:
@@ -125,7 +125,7 @@ class KeyedGenome:
         defaults = vars(GeneSettings())
         chosen = dict(vars(self.genome.gene_settings).items() - defaults.items())
         chosen.pop("meta", None)  # it can only decide a rejection
-        return content_key(KEY_FORM, content or self.assembly_key, chosen)
+        return content_key(KEY_VERSION, content or self.assembly_key, chosen)
 
     @property
     def key(self) -> str:

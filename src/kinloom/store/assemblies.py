@@ -13,9 +13,10 @@ from kinloom.store.rejections import REJECTED_BY
 REJECTION_FILE = "rejected.json"
 
 
-def save_assembly(store: Store, key: str, finished: Path) -> None:
+def save_assembly(store: Store, key: str, genes_key: str, finished: Path) -> None:
     """Copy the folder `finished` into the store. Of two jobs that do so, the first wins."""
     store.open_for_writing()
+    store.genes(genes_key).unlink(missing_ok=True)  # found in an assembly that was since deleted
     try:
         with atomic(store.assembly(key)) as draft:
             shutil.copytree(finished, draft)
@@ -29,6 +30,12 @@ def checked_assembly(store: Store, key: str) -> Path:
     if fault := fault_of(folder := store.assembly(key)):
         raise damage_error(folder, fault)
     return folder
+
+
+def read_assembly(folder: Path) -> tuple[Path, str | None]:
+    """Its contigs, and the evidence for a mixed culture if there is any."""
+    stats = json.loads((folder / "stats.json").read_bytes())
+    return folder / "contigs.fa", stats.get("mixed_culture")
 
 
 def write_rejection(folder: Path, rejection: dict[str, Any]) -> None:

@@ -1,6 +1,6 @@
 """The checksum that stored files carry, and what happens to a file that fails it.
 
-A file holds LABEL followed by its own SHA-256, computed with those digits set to zero. JSON has it
+A file holds PREFIX followed by its own SHA-256, computed with those digits set to zero. JSON has it
 as a value and Parquet in its footer. Other files, such as an assembly's or a segment, are listed
 with their SHA-256 in such a JSON file.
 """
@@ -19,9 +19,9 @@ from kinloom.errors import DamageError
 from kinloom.files import atomic, sha256_of
 from kinloom.store.layout import Store, check_format, content_key
 
-LABEL = b"kinloom-sha256:"
+PREFIX = b"kinloom-sha256:"
 DIGITS = 64
-BLANK_CHECKSUM = LABEL + b"0" * DIGITS
+BLANK_CHECKSUM = PREFIX + b"0" * DIGITS
 FOLDER_CHECKSUMS = "checksums.json"
 QUARANTINED = ".damaged-"
 MISSING, MISMATCH = "it is missing", "its checksum does not match"
@@ -37,11 +37,11 @@ Digest = Callable[[Path], str]
 def with_checksum(content: bytes) -> bytes:
     """Fill in the last BLANK_CHECKSUM."""
     before, _, after = content.rpartition(BLANK_CHECKSUM)
-    return b"".join([before, LABEL, hashlib.sha256(content).hexdigest().encode(), after])
+    return b"".join([before, PREFIX, hashlib.sha256(content).hexdigest().encode(), after])
 
 
 def is_intact(content: bytes) -> bool:
-    before, _, rest = content.rpartition(LABEL)
+    before, _, rest = content.rpartition(PREFIX)
     digest = hashlib.sha256(before + BLANK_CHECKSUM + rest[DIGITS:]).hexdigest()
     return digest.encode() == rest[:DIGITS]
 

@@ -148,8 +148,10 @@ class Inspection:
 
 
 def inspect(store: Store, needs: Needs, *, repairs: bool = False) -> Inspection:
-    """Decay that leaves no trace on a file's dates is caught by the job that reads the file, or by
-    `kinloom verify`."""
+    """Check the files that a config needs, reading only those whose size or dates have changed.
+
+    Silent corruption is left to the job that reads the file, or to `kinloom verify`.
+    """
     inspection = Inspection(INSPECTION_CACHE, repairs, retries=True)
     inspection.assemblies(list(map(store.assembly, needs.assemblies)))
     inspection.gene_tables(map(store.genes, needs.genomes))

@@ -13,7 +13,7 @@ from kinloom.search.settings import SearchSettings
 # A store's own runs replace these once they are long enough to outweigh start-up.
 USUAL_SPEED = {"builtin": 1.4e12, "blast": 3e10, "diamond": 4e11, "command": 3e10}
 HIGH_SENSITIVITY_COST = 3.5
-TELLING_CORE_SECONDS = 20
+MIN_MEASURED_CORE_SECONDS = 20
 
 
 def save_run(homology: Path, run: dict[str, Any]) -> None:
@@ -34,7 +34,7 @@ def core_seconds(homology: Path, settings: SearchSettings, cost: float) -> float
     """How long one core would take over that many query times target residues."""
     runs = read_runs(homology)
     spent = sum(run["core_seconds"] for run in runs)
-    if spent >= TELLING_CORE_SECONDS:
+    if spent >= MIN_MEASURED_CORE_SECONDS:
         return cost * spent / sum(run["cost"] for run in runs)
     slowdown = HIGH_SENSITIVITY_COST if settings.sensitivity == "high" else 1
     return cost * slowdown / USUAL_SPEED[settings.engine]

@@ -37,7 +37,8 @@ def _precluster_links(
     rows = unpack(best)[1]
     links, low, high = links[rows], low[rows], high[rows]
     # A fragment should lie near its whole gene, but one shared domain should not bring two close.
-    aligned = np.maximum((links.low_covered * low + links.high_covered * high) / 200, 1)
+    percent_residues = links.low_covered * low + links.high_covered * high
+    aligned = np.maximum(percent_residues / (2 * 100), 1)  # the mean of the two proteins
     similarity = links.bits / (SELF_BITS * np.sqrt(aligned * np.minimum(low, high)))
     distances = np.rint(-DISTANCE_STEPS * np.log(np.minimum(similarity, 1))).astype(np.int32)
     ends = (pairs >> 32).astype(np.int32), pairs.astype(np.int32)

@@ -2,7 +2,7 @@
 
 A cluster job can outlive a killed Snakemake, so two jobs may work on one assembly. Each fills a
 draft of its own and renames it into place; the first wins, and its folder never changes again.
-The genes step clears the work folder by renaming it whole, drafts included. So a draft that can
+The `genes` job clears the work folder by renaming it whole, drafts included. So a draft that can
 still be renamed was made from complete inputs.
 """
 
@@ -72,9 +72,8 @@ def _run(keyed: KeyedGenome, job: Job) -> None:
 def _store(keyed: KeyedGenome) -> None:
     key, store = str(keyed.assembly_key), Store()
     if not store.assembly(key).exists():
-        store.genes(keyed.key).unlink(missing_ok=True)  # of an assembly that was deleted
         stages = [assembly_work(key) / stage for stage in STAGES]
-        save_assembly(store, key, next(filter(read_rejection, stages), stages[-1]))
+        save_assembly(store, key, keyed.key, next(filter(read_rejection, stages), stages[-1]))
 
 
 def _mark_done(key: str, stage: str) -> None:
@@ -92,7 +91,7 @@ def assemble_stage(world: World, stage: str, keyed: KeyedGenome, memory_mb: int 
         except Exception as error:
             if draft.exists() or getattr(error, "on_every_rank", False):
                 raise
-            if world.size > 1:  # the other ranks may be anywhere
+            if world.size > 1:  # the other ranks may be waiting in MPI, so this one cannot retry
                 raise KinloomError(
                     f"{draft.parent} was cleared while this job used it, most likely by a job of "
                     "an earlier run that has finished the assembly. Run again."

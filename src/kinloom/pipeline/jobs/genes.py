@@ -1,6 +1,5 @@
 """One genome's genes, read or called, into the store."""
 
-import json
 import logging
 import sys
 
@@ -11,7 +10,7 @@ from kinloom.genes.table import GENE_SCHEMA, Genes, Suspicion
 from kinloom.pipeline.jobs import Resources
 from kinloom.pipeline.work import assembly_work
 from kinloom.project.genome import KeyedGenome
-from kinloom.store.assemblies import checked_assembly, read_rejection
+from kinloom.store.assemblies import checked_assembly, read_assembly, read_rejection
 from kinloom.store.genomes import save_genes
 from kinloom.store.layout import Store
 from kinloom.store.rejections import rejection
@@ -25,8 +24,8 @@ def read_genes(keyed: KeyedGenome, store: Store, threads: int = 1) -> Genes:
         assembly = checked_assembly(store, keyed.assembly_key)
         if stored := read_rejection(assembly):
             return Genes(GENE_SCHEMA.empty_table(), stored)
-        files = {"assembly": assembly / "contigs.fa"}
-        mixed = json.loads((assembly / "stats.json").read_bytes()).get("mixed_culture")
+        contigs, mixed = read_assembly(assembly)
+        files = {"assembly": contigs}
     try:
         genes = ingest(**files, settings=keyed.genome.gene_settings, threads=threads)
     except DataError as error:
@@ -44,7 +43,7 @@ def store_genes(keyed: KeyedGenome, threads: int) -> None:
     if keyed.genome.files:
         keyed.confirm_unchanged()
     if keyed.assembly_key:
-        # Not by the last stage: if that is run twice, the second still needs these.
+        # The last stage leaves its work folder, as a second job of that stage may still read it.
         remove([assembly_work(keyed.assembly_key)])
     save_genes(store, keyed.key, genes)
     if cause := genes.summary.get("rejected"):

@@ -16,8 +16,8 @@ from kinloom.pipeline.results import (
     GENOME_RESULTS,
     ORTHOLOGY_FILES,
     OVERVIEW,
-    folders_of_others,
     is_as_written,
+    obsolete_folders,
     read_summary,
 )
 from kinloom.pipeline.work import (
@@ -115,7 +115,7 @@ def _overview_rows(
 def _withdraw_others(fence: Fence, listing: dict[str, Any]) -> None:
     """Remove the files of what has left the config, but none that the user added."""
     subsets = {subset for own in listing["subsets"].values() for subset in own}
-    for folder in folders_of_others(listing["subsets"], subsets):
+    for folder in obsolete_folders(listing["subsets"], subsets):
         files: Sequence[str] = ORTHOLOGY_FILES
         if folder.parent == GENOME_RESULTS:
             files = replaceable_files(folder.name, listing["inputs"].get(folder.name, []))
