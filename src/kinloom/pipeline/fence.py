@@ -13,6 +13,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from kinloom.assembly import ASSEMBLY_FILES
 from kinloom.errors import SupersededError
 from kinloom.files import DRAFT, flush_to_disk, remove, sha256_of, write_json
 from kinloom.pipeline.results import RESULTS, record_of
@@ -31,6 +32,12 @@ def _next_number() -> int:
 
 def number_this_run() -> None:
     os.environ[VARIABLE] = str(_next_number())
+
+
+def _move_out(path: Path, draft: Path) -> None:
+    """Remove a file by renaming it into the draft, which fails once a later run has taken over."""
+    if os.path.lexists(path):
+        path.replace(draft / ".removed")
 
 
 class Fence:
@@ -59,14 +66,17 @@ class Fence:
         try:
             yield draft
             new = [file for file in files if (draft / file).exists()]
-            checksums = {file: sha256_of(draft / file) for file in new}
+            # An assembly's files get no checksum, as people may curate them.
+            checked = (file for file in new if file not in ASSEMBLY_FILES)
+            checksums = {file: sha256_of(draft / file) for file in checked}
             self.confirm()
-            for number, file in enumerate([files[-1], *files]):
-                if number and file in new:
+            _move_out(folder / files[-1], draft)
+            for file in files:
+                if file in new:
                     (folder / file).parent.mkdir(exist_ok=True)
                     (draft / file).replace(folder / file)
-                elif os.path.lexists(folder / file):
-                    (folder / file).replace(draft / ".removed")
+                else:
+                    _move_out(folder / file, draft)
             flush_to_disk(folder)
             if new:
                 write_json(record_of(folder / files[-1]), {"key": key, "checksums": checksums})

@@ -29,7 +29,6 @@ OVERVIEW = RESULTS / "genomes.tsv"
 REPORT = RESULTS / "report.html"
 GENOME_RESULTS = RESULTS / "genomes"
 ORTHOLOGY_RESULTS = RESULTS / "orthology"
-RESULTS_CACHE = Path("work/written/digests.json")
 # In a genome's folder, this lists the files that have been inputs, and so are the user's for good.
 USERS_FILES = ".inputs"
 # In each list, the last file is written last.
@@ -71,20 +70,14 @@ def record_of(last_file: Path) -> Path:
 
 
 def is_as_written(last_file: Path, key: str = "") -> bool:
-    """False if one of those files was since deleted, edited or restored from a backup.
-
-    An assembly's files do not count, as people may curate them.
-    """
+    """False if one of those files was since deleted, edited or restored from a backup."""
     record = read_summary(path := record_of(last_file))
-    paths = {
-        last_file.parent / file: checksum
-        for file, checksum in record.get("checksums", {}).items()
-        if file not in ASSEMBLY_FILES
-    }
+    paths = {last_file.parent / file: value for file, value in record.get("checksums", {}).items()}
     with suppress(OSError):
         written = path.stat().st_ctime_ns
         touched = [each for each in paths if each.stat().st_ctime_ns > written]
-        found = examine_changed(touched, sha256_of, RESULTS_CACHE) if touched else {}
+        # A cache for each record, since one for all would be read again for every genome.
+        found = examine_changed(touched, sha256_of, path.with_suffix(".seen")) if touched else {}
         return record.get("key") == key and found.items() <= paths.items()
     return False
 
